@@ -1,5 +1,5 @@
 import type { Draft, Metadata, StoredObject } from "../crds/object.ts";
-import { type ApiRequest, type Connection, isApiError } from "./connection.ts";
+import { type ApiRequest, type Connection, ignoring } from "./connection.ts";
 import { type ObjectKey, pathOf, type Resource } from "./resources.ts";
 
 export interface Selector {
@@ -21,11 +21,6 @@ export function queryPath(
   return `${pathOf(resource, { namespace })}?${new URLSearchParams({ ...selectors, ...parameters }).toString()}`;
 }
 
-function unlessNotFound(error: unknown): undefined {
-  if (isApiError(error, 404)) return undefined;
-  throw error;
-}
-
 /** The verbs of the Kubernetes API. A write is never abandoned midway: the caller must learn what it made. */
 export class Api {
   readonly connection: Connection;
@@ -40,7 +35,7 @@ export class Api {
   }
 
   get<T extends StoredObject>(resource: Resource<T>, key: ObjectKey): Promise<T | undefined> {
-    return this.request<T>(key.namespace, { method: "GET", path: pathOf(resource, key) }).catch(unlessNotFound);
+    return this.request<T>(key.namespace, { method: "GET", path: pathOf(resource, key) }).catch(ignoring(404));
   }
 
   async list<T extends StoredObject>(resource: Resource<T>, selector: Selector = {}): Promise<Listing<T>> {
@@ -77,9 +72,7 @@ export class Api {
   async delete(resource: Resource<StoredObject>, object: Pick<Metadata, "namespace" | "name" | "uid">): Promise<void> {
     const body = { preconditions: { uid: object.uid } };
     const request = { method: "DELETE", path: pathOf(resource, object), body };
-    await this.request(object.namespace, request).catch((error: unknown) => {
-      if (!isApiError(error, 404, 409)) throw error;
-    });
+    await this.request(object.namespace, request).catch(ignoring(404, 409));
   }
 
   protected request<T>(_namespace: string | undefined, request: ApiRequest): Promise<T> {

@@ -42,6 +42,13 @@ export function isApiError(error: unknown, ...codes: number[]): error is ApiErro
   return error instanceof ApiError && codes.includes(error.code);
 }
 
+/** For `catch`: these answers become nothing, and any other error stays one. */
+export function ignoring(...codes: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!isApiError(error, ...codes)) throw error;
+  };
+}
+
 export function isNamespaceGone(error: unknown): boolean {
   return error instanceof ApiError && error.namespaceIsGone;
 }

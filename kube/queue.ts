@@ -2,7 +2,7 @@ import { backoff, timerDelay } from "../base/time.ts";
 
 export interface QueueOptions {
   workers: number;
-  /** Resolves to the time at which the key needs handling again, if it does. */
+  /** Resolves to the time at which the key needs handling again, which may be nothing or Infinity. */
   handle(key: string): Promise<number | undefined>;
   failed(key: string, error: unknown): void;
 }
@@ -72,7 +72,7 @@ export class Queue {
       this.#options.failed(key, error);
       againAt = Date.now() + backoff(failures, 50, 30_000);
     }
-    if (againAt === undefined) return;
+    if (againAt === undefined || againAt === Infinity) return;
     this.#timers.set(
       key,
       setTimeout(() => this.add(key), timerDelay(againAt - Date.now())),

@@ -52,6 +52,7 @@ export async function startOperator(api: Api, settings: Settings, log: Logger): 
   const [installation, key] = await Promise.all([installationId(api, settings), sourceCacheKey(api, settings)]);
   const policy = { installation, defaultTtlMs: settings.ENVOP_DEFAULT_TTL, maxLifetimeMs: settings.ENVOP_MAX_LIFETIME };
   const running = new AbortController();
+  const { signal } = running;
 
   const environments = new Informer(api, resources.environments);
   const instances = new Informer(api, resources.instances);
@@ -107,8 +108,7 @@ export async function startOperator(api: Api, settings: Settings, log: Logger): 
   const jobs = new Jobs(tasks, ({ spec }, error) =>
     log.error({ name: resources.keyOf(spec.owner) }, `a job ended without an outcome: ${messageOf(error)}`),
   );
-  const monitor = new Monitor(instances, providers, log, running.signal);
-  const { signal } = running;
+  const monitor = new Monitor(instances, providers, log, signal);
   const shared = { api, environments, instances, templates, recorder, transcripts, jobs, rush, signal, log };
   const spares = new Spares({ instances, providers, backends: directory, monitor, rush, signal });
   const tips = new Tips({ api, gitSource, instances, signal });
@@ -116,18 +116,18 @@ export async function startOperator(api: Api, settings: Settings, log: Logger): 
   const claims = new Claims({ ...shared, spares, tips });
   const { queue } = new Reconciler({ ...shared, index, monitor, claims, policy });
 
-  const orphans = reportOrphans({ api, providers, installation, signal: running.signal }, namespace, log);
+  const orphans = reportOrphans({ api, providers, installation, signal }, namespace, log);
   const queues = [
     orphans.queue,
     pools.queue,
     queue,
-    ...controlBackends({ ...backendCaches, api, directory, providers, log, signal: running.signal }),
+    ...controlBackends({ ...backendCaches, api, directory, providers, log, signal }),
   ];
 
   const failed = (error: unknown): void => log.warn(`a watch broke and will be resumed: ${messageOf(error)}`);
   await Promise.all(
     [environments, instances, templates, machines, backends, secrets, orphans.reports].map((cache) =>
-      cache.start(running.signal, failed),
+      cache.start(signal, failed),
     ),
   );
   monitor.start();

@@ -9,7 +9,7 @@ import * as z from "zod";
 import { orphanReportName } from "../crds/orphans.ts";
 import { providerListName } from "../crds/provider-list.ts";
 import type { Api } from "../kube/api.ts";
-import { isApiError } from "../kube/connection.ts";
+import { ignoring } from "../kube/connection.ts";
 import { configMaps, namespaces } from "../kube/resources.ts";
 import { HostGuard } from "./source-cache/host-guard.ts";
 import { createCacheServer } from "./source-cache/server.ts";
@@ -57,12 +57,9 @@ export async function standAlone(given: NodeJS.ProcessEnv, log: Logger): Promise
 
 /** Makes the operator's namespace and the ConfigMaps that it reports in. */
 export async function prepareNamespace(api: Api, namespace: string): Promise<void> {
-  const unlessThere = (error: unknown): void => {
-    if (!isApiError(error, 409)) throw error;
-  };
   for (const name of [orphanReportName, providerListName]) {
     if (await api.get(configMaps, { namespace, name })) continue;
-    await api.create(namespaces, { metadata: { name: namespace } }).catch(unlessThere);
-    await api.create(configMaps, { metadata: { namespace, name } }).catch(unlessThere);
+    await api.create(namespaces, { metadata: { name: namespace } }).catch(ignoring(409));
+    await api.create(configMaps, { metadata: { namespace, name } }).catch(ignoring(409));
   }
 }

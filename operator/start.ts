@@ -1,7 +1,7 @@
 import { pino } from "pino";
 import { messageOf } from "../base/errors.ts";
 import { Api } from "../kube/api.ts";
-import { Connection, isApiError } from "../kube/connection.ts";
+import { Connection, ignoring } from "../kube/connection.ts";
 import { backends, environments, instances, templates } from "../kube/resources.ts";
 import { readEntries } from "./provider-modules/entries.ts";
 import { checkModules } from "./provider-modules/import.ts";
@@ -31,14 +31,10 @@ export async function start(flags: { kubeconfig?: string; context?: string }): P
 }
 
 async function requireDefinitions(connection: Connection): Promise<void> {
-  const { resources } = await connection
-    .request<{ resources: { name: string }[] }>({ method: "GET", path: `/apis/${environments.apiVersion}` })
-    .catch((error: unknown) => {
-      if (isApiError(error, 404)) return { resources: [] };
-      throw error;
-    });
+  const request = { method: "GET", path: `/apis/${environments.apiVersion}` };
+  const served = await connection.request<{ resources: { name: string }[] }>(request).catch(ignoring(404));
   const missing = [environments, templates, instances, backends]
-    .filter(({ plural }) => !resources.some(({ name }) => name === plural))
+    .filter(({ plural }) => !served?.resources.some(({ name }) => name === plural))
     .map(({ kind }) => kind);
   if (missing.length === 0) return;
   const wayOut = "run: environment-operator crds | kubectl apply --server-side -f -";

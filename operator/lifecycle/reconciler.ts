@@ -93,7 +93,7 @@ export class Reconciler {
     monitor.onChange(wake);
   }
 
-  async #reconcile(key: string): Promise<number | undefined> {
+  async #reconcile(key: string): Promise<number> {
     const { environments, instances, index } = this.#parts;
     let againAt = await this.#settle(async () => {
       if (!key.includes("/")) return { instance: instances.get(key)?.spec.spare && instances.get(key) };
@@ -106,7 +106,7 @@ export class Reconciler {
       }));
       againAt = Math.min(againAt, orphanAt);
     }
-    return Number.isFinite(againAt) ? againAt : undefined;
+    return againAt;
   }
 
   async #settle(read: () => Promise<Pair>): Promise<number> {

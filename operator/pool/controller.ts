@@ -109,8 +109,7 @@ export class PoolController {
     const isBusy = pool.spares.some(({ spec }) => spec.life.stage !== "Running");
     const pollAt = pool.spares.length > 0 ? Date.now() + (isBusy ? pollMs.busy : pollMs.atRest) : Infinity;
     const retryAt = Math.max(plan.failing?.retryAt ?? Infinity, actAt);
-    const againAt = Math.min(dueAt, inspectAt, pollAt, retryAt);
-    return Number.isFinite(againAt) ? againAt : undefined;
+    return Math.min(dueAt, inspectAt, pollAt, retryAt);
   }
 
   async #empty(key: string): Promise<undefined> {

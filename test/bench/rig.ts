@@ -36,7 +36,7 @@ export class Rig {
     if (this.options.peer) await installPeer(this.options.peer, (build) => this.loadImage(build), this.cleanups);
     return this.options.peer !== undefined;
   });
-  readonly loadPretendProvider = onFirstUse(() => loadPretendProvider(this.cleanups));
+  readonly loadPretendProvider = onFirstUse(() => loadPretendProvider(this.api, this.cleanups));
 
   private constructor(options: Options, signal: AbortSignal, cleanups: AsyncDisposableStack) {
     this.options = options;

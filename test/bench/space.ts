@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { Draft, StoredObject } from "../../crds/object.ts";
 import type { Api } from "../../kube/api.ts";
-import { isApiError } from "../../kube/connection.ts";
+import { ignoring } from "../../kube/connection.ts";
 import { claims, environments, pathOf, pods, type Resource, templates } from "../../kube/resources.ts";
 import { peerKinds } from "./peer-kinds.ts";
 import { type Obstacle, unfinishedWork, waitForQuietCpu, waitWhile } from "./settle.ts";
@@ -54,9 +54,7 @@ export class Space {
   /** Deletes one object, or with no name all of a kind. It does not wait. */
   async remove(resource: Resource<StoredObject>, name?: string): Promise<void> {
     const path = pathOf(resource, { namespace, name });
-    await this.api.connection.request({ method: "DELETE", path }).catch((error: unknown) => {
-      if (!isApiError(error, 404)) throw error;
-    });
+    await this.api.connection.request({ method: "DELETE", path }).catch(ignoring(404));
   }
 
   /** Waits until the pools are full and nothing is being made or removed. */
@@ -81,9 +79,7 @@ export class Space {
   async empty(): Promise<void> {
     await this.removePools();
     const remains = (resource: Resource<StoredObject>) => async (): Promise<string | undefined> => {
-      const listing = await this.api.list(resource, { namespace }).catch((error: unknown) => {
-        if (!isApiError(error, 404)) throw error;
-      });
+      const listing = await this.api.list(resource, { namespace }).catch(ignoring(404));
       const items = listing?.items ?? [];
       // An environment that was not clean comes back as a kept one.
       const left = items.filter(({ metadata }) => !metadata.deletionTimestamp);

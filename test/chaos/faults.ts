@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Api } from "../../kube/api.ts";
-import { isApiError } from "../../kube/connection.ts";
-import { leases } from "../../kube/lease.ts";
+import { ignoring } from "../../kube/connection.ts";
 import { pathOf, type Pod, pods } from "../../kube/resources.ts";
+import { containerOf, leader, operator } from "../cluster/operator.ts";
 import { run } from "../cluster/run.ts";
 import { eventually } from "../eventually.ts";
 import type { Dice } from "./dice.ts";
@@ -19,7 +19,6 @@ export interface Target {
 /** Resolves once the fault has been injected and its cause is gone. The operator may still be recovering. */
 export type Fault = (target: Target, dice: Dice) => Promise<unknown>;
 
-const operator = { namespace: "envop-system", name: "environment-operator" };
 const sourceCache = `${operator.name}-source-cache`;
 
 /** Waits for one at least, since an earlier fault may have taken them all. */
@@ -36,20 +35,13 @@ function ownPods(api: Api, ...names: string[]): Promise<Pod[]> {
   return runningPods(api, operator.namespace, `app.kubernetes.io/name in (${names.join(",")})`);
 }
 
-function containerOf({ status }: Pod): string {
-  const [container] = status?.containerStatuses ?? [];
-  return (container?.state?.running && container.containerID?.split("//")[1]) || "";
-}
-
 /** With `forGood` its pod goes too, and the standby must wait for the Lease to run out. */
 function killLeader(forGood: boolean): Fault {
   return ({ api }) =>
     eventually(async () => {
-      const holder = (await api.get(leases, operator))?.spec?.holderIdentity;
-      const leader = (await ownPods(api, operator.name)).find(({ metadata }) => metadata.name === holder);
-      if (!leader) throw new Error("no operator holds the Lease");
-      await killContainer(containerOf(leader));
-      if (forGood) await api.delete(pods, leader.metadata);
+      const { pod } = await leader(api);
+      await killContainer(containerOf(pod));
+      if (forGood) await api.delete(pods, pod.metadata);
     });
 }
 
@@ -66,11 +58,7 @@ async function evict(api: Api, victims: Pod[]): Promise<void> {
   for (const { metadata } of victims) {
     const body = { apiVersion: "policy/v1", kind: "Eviction", metadata: { name: metadata.name } };
     const request = { method: "POST", path: `${pathOf(pods, metadata)}/eviction`, body };
-    await eventually(() =>
-      api.connection.request(request).catch((error: unknown) => {
-        if (!isApiError(error, 404)) throw error;
-      }),
-    );
+    await eventually(() => api.connection.request(request).catch(ignoring(404)));
   }
 }
 

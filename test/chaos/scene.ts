@@ -3,7 +3,7 @@ import type { EnvironmentSpec } from "../../crds/environment-spec.ts";
 import type { Environment } from "../../crds/environment.ts";
 import type { Instance } from "../../crds/instance.ts";
 import type { Api } from "../../kube/api.ts";
-import { isApiError } from "../../kube/connection.ts";
+import { ignoring } from "../../kube/connection.ts";
 import { Informer } from "../../kube/informer.ts";
 import { environments, instances } from "../../kube/resources.ts";
 import { eventually } from "../eventually.ts";
@@ -59,11 +59,9 @@ export class Scene {
   }
 
   async create(name: string, spec: EnvironmentSpec): Promise<void> {
+    // The reply to an earlier try may have been lost.
     await this.persistently(() =>
-      this.api.create(environments, { metadata: { namespace: this.namespace, name }, spec }).catch((error: unknown) => {
-        // The reply to an earlier try was lost.
-        if (!isApiError(error, 409)) throw error;
-      }),
+      this.api.create(environments, { metadata: { namespace: this.namespace, name }, spec }).catch(ignoring(409)),
     );
     await this.until("appeared", () => this.get(name));
   }

@@ -5,6 +5,7 @@ import { beforeAll, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { Informer } from "../../kube/informer.ts";
 import { leases } from "../../kube/lease.ts";
+import { operator, operatorPods } from "../cluster/operator.ts";
 import { api, eventually, kinds, kubectl, newNamespace, succeed } from "./harness.ts";
 import { installHelm3 } from "./helm3.ts";
 import { operatorIsUp, operatorKiller } from "./operator-control.ts";
@@ -13,14 +14,10 @@ import { allowed, operatorAccount } from "./rights.ts";
 import { demoHost, onDemoHost } from "./ssh-hosts.ts";
 import { lightVm, nothingLeftOf, vmTimeout } from "./vms.ts";
 
-const namespace = "envop-system";
-const release = "environment-operator";
+const { namespace, name: release } = operator;
 const chart = "charts/environment-operator";
-const lease = { namespace, name: release };
 
 const helm = (program, words, values) => succeed(program, ["-n", namespace, ...words], JSON.stringify(values));
-const operatorPods = async () =>
-  (await api.list(kinds.pods, { namespace, labelSelector: `app.kubernetes.io/name=${release}` })).items;
 const uidsOf = (objects) => objects.map(({ metadata }) => metadata.uid);
 
 let values;
@@ -70,17 +67,17 @@ test("uninstalling, installing an older chart and upgrading it change the CRD an
     kubectl("get", "crd", "environments.envop.dev", "-o", "jsonpath={..lifetime.properties.afterDestroy.type}");
 
   await helm("helm", ["uninstall", release]);
-  await eventually(async () => expect(await operatorPods()).toEqual([]));
+  await eventually(async () => expect(await operatorPods(api)).toEqual([]));
   // The leader may have lost its rights before it could release this. Nobody holds it now, so nobody need wait.
-  await api.delete(leases, lease);
+  await api.delete(leases, operator);
   expect(await everything()).toEqual(before);
 
   const older = await olderChart(context);
   await helm(helm3, ["install", release, older, "--wait", "-f-"], values);
-  const operators = uidsOf(await operatorPods());
+  const operators = uidsOf(await operatorPods(api));
   expect(await field()).toBe("");
   await helm(helm3, ["upgrade", release, chart, "-f-"], values);
-  expect([await field(), uidsOf(await operatorPods())]).toEqual(["string", operators]);
+  expect([await field(), uidsOf(await operatorPods(api))]).toEqual(["string", operators]);
 
   // The new release has taken the environment up, and has no quarrel with it.
   await environment.patch({ lifetime: { ttl: "1h" } });

@@ -4,8 +4,8 @@ import { setValues } from "./operator-control.ts";
 
 test("the admin's default TTL applies, and the longest lifetime wins over any TTL, extension or revival", async (context) => {
   const space = await newNamespace(context);
-  context.onTestFinished(() => setValues({ "lifetime.defaultTtl": "", "lifetime.max": "" }));
-  await setValues({ "lifetime.defaultTtl": "8s", "lifetime.max": "10s" });
+  context.onTestFinished(() => setValues({ lifetime: { defaultTtl: "", max: "" } }));
+  await setValues({ lifetime: { defaultTtl: "8s", max: "10s" } });
   const lifeOf = ({ expiresAt, firstReadyAt }) => Date.parse(expiresAt) - Date.parse(firstReadyAt);
   const [plain, greedy] = await Promise.all([
     space.create("plain"),

@@ -3,7 +3,7 @@ import { within } from "../../../base/time.ts";
 import type { Environment } from "../../../crds/environment.ts";
 import type { Instance } from "../../../crds/instance.ts";
 import { instanceKey } from "../../../crds/names.ts";
-import { isApiError } from "../../../kube/connection.ts";
+import { isNamespaceGone } from "../../../kube/connection.ts";
 import { environments, type ObjectKey } from "../../../kube/resources.ts";
 import { noProgress } from "../../../providers/progress.ts";
 import type { JobCall } from "../jobs.ts";
@@ -28,7 +28,7 @@ export function keep(services: Services, instance: Instance, call: JobCall): Pro
       const { namespace, name, uid } = (await ensureHeir(services, instance)).metadata;
       return { is: "kept", heir: { namespace, name, uid } };
     } catch (error) {
-      if (isApiError(error, 403, 404) && error.namespaceIsGone) return { is: "nothingToKeep" };
+      if (isNamespaceGone(error)) return { is: "nothingToKeep" };
       const wayOut = "put that right, or set spec.unsavedWork to Discard";
       throw new TransientError(
         "KeepBlocked",

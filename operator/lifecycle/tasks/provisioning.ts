@@ -1,6 +1,6 @@
 import { messageOf, PermanentError } from "../../../base/errors.ts";
 import type { Instance, InstanceSpec } from "../../../crds/instance.ts";
-import { isApiError } from "../../../kube/connection.ts";
+import { isNamespaceGone } from "../../../kube/connection.ts";
 import { keyOf } from "../../../kube/resources.ts";
 import type { JobCall } from "../jobs.ts";
 import type { Outcome } from "../world.ts";
@@ -50,7 +50,7 @@ export async function provisioning(
 
 export async function saveTranscript({ transcripts, log }: Services, instance: Instance, call: JobCall): Promise<void> {
   await transcripts.append(instance, call.progress.transcript).catch((error: unknown) => {
-    if (isApiError(error, 403, 404) && error.namespaceIsGone) return;
+    if (isNamespaceGone(error)) return;
     log.warn({ name: keyOf(instance.spec.owner) }, `the transcript was not stored: ${messageOf(error)}`);
   });
 }

@@ -1,14 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Environment } from "../../../crds/environment.ts";
-import { environments, pods } from "../../../kube/resources.ts";
+import { environments } from "../../../kube/resources.ts";
+import { rolledOut, rollOperator, startKiller, whileStopped, writesSoFar } from "../../cluster/operator.ts";
 import { inParallel } from "../parallel.ts";
-import { podExec } from "../plain.ts";
 import type { Rig } from "../rig.ts";
 import { compared, limited, quantile, type Result, rounded, type Row } from "../row.ts";
 import { pretend } from "../scale/module.ts";
-import { leader, restartOperator, rolledOut, rollOperator, vitals, writesSoFar } from "../scale/operator.ts";
+import { vitals } from "../scale/vitals.ts";
 import { newName, type Space } from "../space.ts";
 import type { Watched } from "../watched.ts";
+
+/** All that the operator writes but its Lease. */
+const written = ["environments", "environmentinstances", "environmenttemplates", "events", "configmaps", "secrets"];
 
 const label = (count: number): string => count.toLocaleString("en");
 
@@ -49,9 +52,9 @@ const manyEnvironments: Row = {
         return elapsed();
       });
       await space.settle();
-      const before = await writesSoFar();
+      const before = await writesSoFar(written);
       await sleep(restMs, undefined, { signal: space.signal });
-      return { ms, writes: (await writesSoFar()) - before, ...(await vitals(rig.api)) };
+      return { ms, writes: (await writesSoFar(written)) - before, ...(await vitals(rig.api)) };
     }
 
     await space.settle();
@@ -73,11 +76,11 @@ const manyEnvironments: Row = {
     yield limited(`Writes at rest at ${label(many)}`, all.writes, 0, "writes", `in ${restMs / 1000} s`);
 
     const name = newName("late");
-    await restartOperator(rig.api, () => space.create(environments, name, { spec: pretend }));
+    await whileStopped(rig.api, () => space.create(environments, name, { spec: pretend }));
     const scaledAt = performance.now();
     await watch.ready(name, Promise.resolve());
     const servedAt = performance.now();
-    await rolledOut();
+    await rolledOut(rig.api);
     await space.settle();
     const { startedAt, residentMb } = await vitals(rig.api);
     const withPod = `${rounded(servedAt - scaledAt)} with the pod's start; then ${rounded(residentMb)} MB`;
@@ -103,7 +106,7 @@ const failover: Row = {
         }
       }
       await Promise.all([probe(), upset().finally(() => (isOver = true))]);
-      await rolledOut();
+      await rolledOut(rig.api);
       return longest;
     }
     async function worstOf(name: string, limit: number, upset: () => Promise<unknown>): Promise<Result> {
@@ -113,24 +116,8 @@ const failover: Row = {
     }
     yield await worstOf("Failover on a rolling upgrade", 2000, () => rollOperator(rig.api));
 
-    // Process 1 cannot be killed from its own namespace, so a pod that sees the cluster's processes does it.
-    const container = {
-      name: "killer",
-      image: await rig.image(),
-      command: ["sleep", "3600"],
-      securityContext: { privileged: true },
-    };
-    await space.create(pods, "killer", {
-      spec: { hostPID: true, terminationGracePeriodSeconds: 0, containers: [container] },
-    });
-    yield await worstOf("Failover after a kill", 20_000, async () => {
-      const { metadata, status } = await leader(rig.api);
-      const id = status?.containerStatuses?.[0]?.containerID?.split("//")[1];
-      if (!id) throw new Error(`${metadata.name} has no container`);
-      await podExec("killer", ["sh", "-c", 'kill -KILL $(grep -ls "$1" /proc/[0-9]*/cgroup | cut -d/ -f3)', "sh", id]);
-      // Restarted in place, it would take its own Lease back, and no other replica would have to.
-      await rig.api.delete(pods, metadata);
-    });
+    await using killer = await startKiller(rig.api);
+    yield await worstOf("Failover after a kill", 20_000, () => killer.killLeader());
   },
 };
 
