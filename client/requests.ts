@@ -1,3 +1,4 @@
+import { messageOf } from "../base/errors.ts";
 import { durationPattern, formatTime, parseDuration, parseTime } from "../base/time.ts";
 import type { Environment } from "../crds/environment.ts";
 import { finalizer, type Request, requestKey } from "../crds/names.ts";
@@ -103,17 +104,22 @@ async function outcomeOf(
 
 export async function destroy(tracked: Tracked, options: DestroyOptions): Promise<Destroyed> {
   const { api } = tracked;
-  let last = await unlessStopped(() => tracked.get(), options.signal);
+  const before = await unlessStopped(() => tracked.get(), options.signal);
+  let last = before;
   const { finalizers = [], deletionTimestamp } = last.metadata;
   // A warm claim is Ready before it has its finalizer. Without that it would vanish before it could say what was kept.
   const isUnheld = phaseOf(last) === "Ready" && !deletionTimestamp && !finalizers.includes(finalizer);
-  if (isUnheld || (options.discard && phaseOf(last) !== "Destroyed")) {
+  const setsDiscard = options.discard && last.spec.unsavedWork !== "Discard" && phaseOf(last) !== "Destroyed";
+  if (isUnheld || setsDiscard) {
     last = await tracked.patch(last, {
       finalizers: isUnheld ? [...finalizers, finalizer] : undefined,
-      spec: options.discard ? { unsavedWork: "Discard" } : undefined,
+      spec: setsDiscard ? { unsavedWork: "Discard" } : undefined,
     });
   }
-  await api.delete(environments, last.metadata);
+  await api.delete(environments, last.metadata).catch(async (cause: unknown) => {
+    if (setsDiscard) await undoDiscard(tracked, before, cause);
+    throw cause;
+  });
   if (options.wait === false) return {};
   const report = reporter(options, false);
   const remember = (environment: Environment): boolean => {
@@ -123,4 +129,12 @@ export async function destroy(tracked: Tracked, options: DestroyOptions): Promis
   await tracked.until(remember, options.signal, last);
   const { keptAs, leftBehind } = last.status ?? {};
   return { ...(keptAs && { keptAs }), ...(leftBehind && { leftBehind }) };
+}
+
+/** Discard was meant for one delete. Left in the spec, it would let a later one, or the TTL, take the work unasked. */
+async function undoDiscard(tracked: Tracked, before: Environment, cause: unknown): Promise<void> {
+  await tracked.patch(before, { spec: { unsavedWork: before.spec.unsavedWork ?? null } }).catch(() => {
+    const risk = `${tracked.key.name} may be left with spec.unsavedWork: Discard; remove that to protect its work`;
+    throw new Error(`${messageOf(cause)}; ${risk}`, { cause });
+  });
 }

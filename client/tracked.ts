@@ -86,8 +86,9 @@ export class Tracked {
   }
 }
 
+/** Part of a merge patch, in which null removes a field. */
 interface Change {
   annotations?: Record<string, string | null>;
   finalizers?: string[];
-  spec?: Environment["spec"];
+  spec?: { unsavedWork: Environment["spec"]["unsavedWork"] | null };
 }
