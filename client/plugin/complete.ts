@@ -1,18 +1,10 @@
-import type { Command, Option } from "commander";
+import type { Command } from "commander";
 import type { Flags } from "./flags.ts";
 import { oneLine, say } from "./output.ts";
+import { optionsOf, type Place, placeAfter } from "./words.ts";
 
 /** Cobra's directives, which are the last line of an answer. */
 const directive = { files: 0, noSpace: 2, noFiles: 4 };
-
-interface Place {
-  command: Command;
-  operands: string[];
-  /** The option whose value is being typed. */
-  option?: Option | undefined;
-  flags: Record<string, string>;
-  isPastDashes: boolean;
-}
 
 /** Answers kubectl, which gives the words after `kubectl env`. The last is the one being typed, and may be empty. */
 export async function complete(program: Command, words: string[]): Promise<void> {
@@ -22,32 +14,6 @@ export async function complete(program: Command, words: string[]): Promise<void>
   const place = placeAfter(program, [...words.slice(0, -1), ...(flag ? [flag] : [])], flag !== undefined);
   const [candidates, then] = await candidatesAt(place, typed).catch((): Answer => [[], directive.noFiles]);
   say([...candidates.filter((each) => each.startsWith(typed)), `:${then}`].join("\n"));
-}
-
-function optionsOf(command: Command): Option[] {
-  return [...command.options, ...(command.parent?.options ?? [])];
-}
-
-function placeAfter(program: Command, words: string[], hasEquals: boolean): Place {
-  const place: Place = { command: program, operands: [], flags: {}, isPastDashes: false };
-  for (const [at, word] of words.entries()) {
-    if (place.option) {
-      place.flags[place.option.attributeName()] = word;
-      place.option = undefined;
-    } else if (word === "--") {
-      return { ...place, isPastDashes: true };
-    } else if (word.startsWith("-")) {
-      const [, name, value] = /^(--[^=]*|-.?)=?(.*)$/s.exec(word) ?? [];
-      const option = optionsOf(place.command).find(({ long, short }) => long === name || short === name);
-      if (option && value) place.flags[option.attributeName()] = value;
-      else if (option?.required || (hasEquals && at === words.length - 1)) place.option = option;
-    } else {
-      const named = place.command.commands.find((each) => [each.name(), ...each.aliases()].includes(word));
-      if (named) place.command = named;
-      else place.operands.push(word);
-    }
-  }
-  return place;
 }
 
 type Answer = [candidates: string[], directive: number];

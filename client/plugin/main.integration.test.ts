@@ -74,10 +74,8 @@ test("following a transcript asks nothing once its signal has aborted", async (c
 });
 
 test.for([
-  ["exec slow rm -i x", "put -- before"],
-  ["shell slow git checkout -- x", "put -- before"],
+  ["exec slow node --version", "put -- before"],
   ["exec -i slow -- git checkout -n -- x", "is not ready"],
-  ["exec slow true", "is not ready"],
   ["shell slow -n team", "not a terminal"],
 ])("a command is taken whole or refused: %s", async ([line, message], context) => {
   const { start } = await newServer(context);

@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { messageOf } from "../../base/errors.ts";
-import { withBareDryRunSpeltOut } from "./options.ts";
 import { remark } from "./output.ts";
 import { newProgram } from "./program.ts";
+import { refuseUnmarkedCommand, withBareDryRunSpeltOut } from "./words.ts";
 
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   // A reader that has seen enough, such as head, is no error.
@@ -15,8 +15,12 @@ process.stderr.on("error", () => {});
 try {
   const program = newProgram();
   const words = process.argv.slice(2);
-  if (words[0] === "__complete") await (await import("./complete.ts")).complete(program, words.slice(1));
-  else await program.parseAsync(withBareDryRunSpeltOut(words), { from: "user" });
+  if (words[0] === "__complete") {
+    await (await import("./complete.ts")).complete(program, words.slice(1));
+  } else {
+    refuseUnmarkedCommand(program, words);
+    await program.parseAsync(withBareDryRunSpeltOut(words), { from: "user" });
+  }
 } catch (error) {
   remark(`error: ${messageOf(error)}`);
   process.exitCode ??= 1;

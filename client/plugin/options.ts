@@ -43,22 +43,7 @@ export function withWaiting(command: Command): Command {
   return withTimeout(command).option("--no-wait", "return as soon as the request is stored");
 }
 
-const dryRuns = ["client", "server", "none"];
-
-/** As in kubectl, a bare --dry-run does not take the name that follows it for its value. */
-export function withBareDryRunSpeltOut(words: string[]): string[] {
-  const end = words.includes("--") ? words.indexOf("--") : words.length;
-  const isBare = (at: number): boolean =>
-    at < end && words[at] === "--dry-run" && !dryRuns.includes(words[at + 1] ?? "");
-  return words.map((word, at) => (isBare(at) ? "--dry-run=client" : word));
-}
-
-/** Without a -- before it, `rm -i x` or `git checkout -- x` would lose a word to the parser, and run all the same. */
-export function refuseChangedCommand(command: Command): void {
-  const words: string[] = command.processedArgs[1];
-  if (words.some((word, at) => word !== process.argv.at(at - words.length)))
-    command.error("error: it is not clear which words are the command's; put -- before the command");
-}
+export const dryRuns = ["client", "server", "none"];
 
 export function withDryRun(command: Command): Command {
   const description = "change nothing; with =server, the API server checks it";

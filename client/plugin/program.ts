@@ -99,7 +99,6 @@ export function newProgram(): Command {
     "fix-412 -- sh -c 'npm ci && npm test'",
   )
     .usage("[options] <name> -- <command...>")
-    .hook("preAction", options.refuseChangedCommand)
     .option("-i, --stdin", "accepted as in kubectl exec; standard input is always passed")
     .option("-t, --tty", "run it on a terminal, as shell does")
     .showHelpAfterError("(put -- before the command: kubectl env exec NAME -- ls -l)");
@@ -109,9 +108,7 @@ export function newProgram(): Command {
     async () => (await import("./shell.ts")).shell,
     "fix-412",
     "fix-412 -- git add -p",
-  )
-    .usage("[options] <name> [-- <command...>]")
-    .hook("preAction", options.refuseChangedCommand);
+  ).usage("[options] <name> [-- <command...>]");
   command(
     "cp <from> <to>",
     "copy files in or out, as NAME:PATH",
