@@ -90,8 +90,9 @@ export class LiveLines {
     const lines = whole.split("\n");
     let next = 0;
     for (const shown of this.#shown) {
-      const found = lines.findIndex((line, at) => at >= next && truncate(line, shown.length) === shown);
-      if (found >= 0) next = found + 1;
+      let at = next;
+      while (at < lines.length && truncate(lines[at]!, shown.length) !== shown) at++;
+      if (at < lines.length) next = at + 1;
     }
     return lines.slice(next).join("\n");
   }
