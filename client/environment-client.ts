@@ -9,12 +9,18 @@ import { freshMs } from "./environment-transport.ts";
 import { heartbeat } from "./heartbeats.ts";
 import { type Abortable, reporter, unlessStopped, type WaitOptions } from "./progress.ts";
 import { ask, destroy, type Destroyed, type DestroyOptions, extend, type RequestOptions } from "./requests.ts";
-import { describeStatus, EnvironmentError, isReady, isSettled, takesCommands } from "./status.ts";
+import {
+  DeletedError,
+  describeStatus,
+  EnvironmentError,
+  isNotFound,
+  isReady,
+  isSettled,
+  takesCommands,
+} from "./status.ts";
 import { Tracked } from "./tracked.ts";
 import { followTranscript, storedTranscript } from "./transcript.ts";
 import { feedOpenMs } from "./watches.ts";
-
-export type { Destroyed, RequestOptions };
 
 const largestPatchBytes = 64 * 2 ** 20;
 
@@ -54,8 +60,7 @@ export class EnvironmentClient {
     const { environment: created, isStored } = this.#creation ?? {};
     const from = isStored && this.#tracked.seenWithin(feedOpenMs) === created ? created : undefined;
     const found = await this.#tracked.until(isDone, options.signal, from);
-    if (!found)
-      throw hasBeenSeen ? new EnvironmentError(`${this.name} has been deleted`, found) : this.#tracked.notFound();
+    if (!found) throw hasBeenSeen ? new DeletedError(this.name) : this.#tracked.notFound();
     if (!isReady(found)) throw new EnvironmentError(`${this.name} is ${describeStatus(found)}`, found);
     return found;
   }
@@ -146,7 +151,7 @@ export class EnvironmentClient {
   async [Symbol.asyncDispose](): Promise<void> {
     if (!this.#creation?.isStored) return this.close();
     await this.destroy().catch((error: unknown) => {
-      if (!(error instanceof EnvironmentError && error.reason === "NotFound")) throw error;
+      if (!isNotFound(error)) throw error;
     });
   }
 }

@@ -7,7 +7,7 @@ import { type OpenRoute, openRoute, sshRoute } from "../providers/ssh-access/rou
 import { ownIdentity } from "./identity.ts";
 import { viaService } from "./service-tunnel.ts";
 
-export type Authorize = (publicKey: string, isAuthorized: (environment: Environment) => boolean) => Promise<void>;
+type Authorize = (publicKey: string, isAuthorized: (environment: Environment) => boolean) => Promise<void>;
 
 /** Logs in with the user's own key, having it authorized first if it is not. */
 export async function overSsh(

@@ -4,7 +4,7 @@ import type { Environment } from "../crds/environment.ts";
 import { finalizer, type Request, requestKey } from "../crds/names.ts";
 import { environments } from "../kube/resources.ts";
 import { reporter, unlessStopped, type WaitOptions } from "./progress.ts";
-import { describeStatus, EnvironmentError, isReady, isSettled } from "./status.ts";
+import { DeletedError, describeStatus, EnvironmentError, isReady, isSettled } from "./status.ts";
 import type { Tracked } from "./tracked.ts";
 
 export interface RequestOptions extends WaitOptions {
@@ -98,7 +98,7 @@ async function outcomeOf(
     return counts && isSettled(environment);
   };
   const after = await tracked.until(isAnswered, options.signal, asked);
-  if (!after) throw new EnvironmentError(`${tracked.key.name} has been deleted`, undefined);
+  if (!after) throw new DeletedError(tracked.key.name);
   return after;
 }
 

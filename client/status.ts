@@ -41,3 +41,14 @@ export class EnvironmentError extends Error {
     this.environment = environment;
   }
 }
+
+/** The object went while a call waited on it. */
+export class DeletedError extends EnvironmentError {
+  constructor(name: string) {
+    super(`${name} has been deleted`, undefined);
+  }
+}
+
+export function isNotFound(error: unknown): boolean {
+  return error instanceof EnvironmentError && error.reason === "NotFound";
+}

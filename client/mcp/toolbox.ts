@@ -6,7 +6,7 @@ import { printable, truncate } from "../../base/text.ts";
 import type { Client } from "../client.ts";
 import type { EnvironmentClient } from "../environment-client.ts";
 import type { EnvironmentHost } from "../environment-host.ts";
-import { EnvironmentError } from "../status.ts";
+import { EnvironmentError, isNotFound } from "../status.ts";
 
 const longestMessage = 8000;
 /** Clients that hear of progress put off their timeout. */
@@ -74,7 +74,7 @@ export class Toolbox {
   async onHost<T>(name: string, { signal }: Call, use: (host: EnvironmentHost) => Promise<T>): Promise<T> {
     const attempt = async (): Promise<T> => use(await this.environment(name).connect({ signal }));
     return attempt().catch(async (error: unknown) => {
-      if (!(error instanceof EnvironmentError && error.reason === "NotFound")) throw error;
+      if (!isNotFound(error)) throw error;
       await this.forget(name);
       return attempt();
     });

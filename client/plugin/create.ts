@@ -15,7 +15,7 @@ import { remark, say } from "./output.ts";
 import { clientFor, environmentFor } from "./session.ts";
 import { interruption } from "./signals.ts";
 import { labelsFrom, providerMeant, type SpecFlags, specFrom } from "./spec-from-flags.ts";
-import { exitCodeFor, onEach } from "./waiting.ts";
+import { awaitReady, exitCodeFor, onEach } from "./waiting.ts";
 
 type CreateFlags = Flags & SpecFlags & { count?: number; labels?: string[] };
 
@@ -107,17 +107,6 @@ function refusal(error: unknown, name: string | undefined, flags: Flags): string
   return `there is an Environment "${name}" already; choose another name, or see kubectl env describe ${name}${scopeOf(flags)}`;
 }
 
-function awaitReady(made: EnvironmentClient[], flags: Flags, signal: AbortSignal): Promise<EnvironmentClient[]> {
-  return onEach(made, flags, {
-    hasSteps: true,
-    signal,
-    async run(environment, options) {
-      await environment.wait(options);
-      return flags.output ? undefined : `${environment.name} is Ready`;
-    },
-  });
-}
-
 /** Removes all that this command made. */
 async function cancel(made: EnvironmentClient[], flags: Flags): Promise<number> {
   if (made.length === 0) return 1;
@@ -141,7 +130,7 @@ async function cancel(made: EnvironmentClient[], flags: Flags): Promise<number> 
 
 function hint(made: EnvironmentClient[], failed: EnvironmentClient[], flags: Flags): void {
   const target = ({ name }: EnvironmentClient): string => name + scopeOf(flags);
-  const [first] = failed.flatMap((each) => (each.latest ? [each] : []));
+  const first = failed.find(({ latest }) => latest);
   if (first?.latest?.spec.provider?.plugin) remark("kubectl env providers lists the providers and their options");
   if (first) remark(`See kubectl env logs ${target(first)}, and remove it with kubectl env delete ${target(first)}`);
   else if (process.stdout.isTTY && !flags.output && made.length === 1 && made[0] && failed.length === 0)

@@ -1,7 +1,8 @@
 import { keptFromKey } from "../../crds/names.ts";
 import { environments, pathOf } from "../../kube/resources.ts";
-import type { Destroyed, EnvironmentClient, RequestOptions } from "../environment-client.ts";
-import { EnvironmentError } from "../status.ts";
+import type { EnvironmentClient } from "../environment-client.ts";
+import type { Destroyed, RequestOptions } from "../requests.ts";
+import { isNotFound } from "../status.ts";
 import type { Flags } from "./flags.ts";
 import { qualified, scopeOf } from "./objects.ts";
 import { remark } from "./output.ts";
@@ -41,7 +42,7 @@ export async function remove(names: string[], flags: DeleteFlags): Promise<numbe
     hasSteps: false,
     run: (environment, options) =>
       removeOne(environment, options).catch((error: unknown) => {
-        if (flags.ignoreNotFound && error instanceof EnvironmentError && error.reason === "NotFound") return undefined;
+        if (flags.ignoreNotFound && isNotFound(error)) return undefined;
         throw error;
       }),
   });

@@ -3,10 +3,9 @@ import { shellQuote } from "../../base/text.ts";
 import type { Flags } from "./flags.ts";
 import { remark } from "./output.ts";
 import { hostFor } from "./session.ts";
-import { onInterrupt } from "./signals.ts";
+import { brokenPipe, earlyExit } from "./signals.ts";
 
 const notFound = 127;
-const brokenPipe = 141;
 
 /** Resolves to the command's exit code. */
 export async function exec(name: string, words: string[], flags: Flags & { tty?: boolean }): Promise<number> {
@@ -15,17 +14,10 @@ export async function exec(name: string, words: string[], flags: Flags & { tty?:
   const command = await host.spawn(words);
 
   // In a pod, closing the connection would leave the command running.
-  let leaving: Promise<number> | undefined;
-  const left = Promise.withResolvers<number>();
-  function leave(code: number): void {
+  const { leave, codeOf } = earlyExit(() => {
     command.stdout.unpipe().resume();
-    leaving ??= command.kill().then(
-      () => code,
-      () => code,
-    );
-    left.resolve(leaving);
-  }
-  onInterrupt(leave);
+    return command.kill();
+  });
   process.stdout.once("error", () => leave(brokenPipe));
   process.stderr.once("error", () => {
     command.stderr.unpipe().resume();
@@ -37,7 +29,7 @@ export async function exec(name: string, words: string[], flags: Flags & { tty?:
   command.stderr.pipe(process.stderr, { end: false });
   const ended = Promise.all([command.exited, finished(command.stdout), finished(command.stderr)]);
   try {
-    const code = await Promise.race([left.promise, ended.then(([own]) => leaving ?? own)]);
+    const code = await codeOf(ended.then(([own]) => own));
     if (code === notFound && process.stderr.isTTY && words[0]?.includes(" "))
       remark(`No shell reads the command. For one: kubectl env exec ${name} -- sh -c ${shellQuote(words.join(" "))}`);
     return code;

@@ -1,6 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseDuration } from "../../base/time.ts";
-import { type Orphan, type OrphanReport, orphanReportName, orphanRequestKey } from "../../crds/orphans.ts";
+import {
+  type Orphan,
+  type OrphanReport,
+  type OrphanRequest,
+  orphanReportName,
+  orphanRequestKey,
+} from "../../crds/orphans.ts";
 import type { Api } from "../../kube/api.ts";
 import { configMaps, instances } from "../../kube/resources.ts";
 import type { Flags } from "./flags.ts";
@@ -45,7 +51,7 @@ async function freshReport(api: Api, flags: OrphanFlags, destroy: string[]): Pro
     throw new Error(`the operator is not in namespace ${key.namespace}; set --operator-namespace`);
   const id = crypto.randomUUID();
   await api.patch(configMaps, key, {
-    metadata: { annotations: { [orphanRequestKey]: JSON.stringify({ id, destroy }) } },
+    metadata: { annotations: { [orphanRequestKey]: JSON.stringify({ id, destroy } satisfies OrphanRequest) } },
   });
   for (const end = Date.now() + parseDuration(flags.timeout); Date.now() < end; await sleep(200)) {
     const { data, metadata } = (await api.get(configMaps, key)) ?? {};

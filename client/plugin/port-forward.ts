@@ -3,7 +3,7 @@ import { type AddressInfo, createServer, type Server, type Socket } from "node:n
 import { messageOf } from "../../base/errors.ts";
 import { bracketed } from "../../base/text.ts";
 import type { Host } from "../../providers/host/host.ts";
-import { EnvironmentError } from "../status.ts";
+import { isNotFound } from "../status.ts";
 import type { Flags } from "./flags.ts";
 import { remark, say } from "./output.ts";
 import { hostFor } from "./session.ts";
@@ -16,7 +16,7 @@ export async function portForward(name: string, ports: string[], flags: Flags & 
   const over = Promise.withResolvers<number>();
   const servers: Server[] = [];
   function failed(error: unknown): void {
-    if (error instanceof EnvironmentError && error.reason === "NotFound") over.reject(error);
+    if (isNotFound(error)) over.reject(error);
     else if (!host.isClosed) remark(`warning: ${messageOf(error)}`);
   }
 
@@ -54,7 +54,7 @@ function relay(socket: Socket, host: Host, port: number, failed: (error: unknown
   }, cut);
 }
 
-export function portPair(text: string): { local: number; remote: number } {
+function portPair(text: string): { local: number; remote: number } {
   const [, first, second] = /^(?:(\d*):)?(\d+)$/.exec(text) ?? [];
   const [local, remote] = [Number(first ?? second), Number(second)];
   if (local <= 65_535 && remote >= 1 && remote <= 65_535) return { local, remote };

@@ -10,13 +10,13 @@ const frameMs = 100;
 const liveOutputLines = 5;
 
 /** Shows what the operator is doing to one or more environments. */
-export interface Display {
+interface Display {
   onProgress: (progress: Progress) => void;
   /** Must be called before anything else is written. */
   end: () => void;
 }
 
-export interface Layout {
+interface Layout {
   count: number;
   /** False where the steps in status are those of an earlier job. A terminal then shows one passing line each. */
   hasSteps: boolean;

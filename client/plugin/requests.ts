@@ -1,10 +1,10 @@
 import { keptFromKey } from "../../crds/names.ts";
-import type { EnvironmentClient, RequestOptions } from "../environment-client.ts";
-import type { Verb } from "../requests.ts";
-import { describeStatus, EnvironmentError } from "../status.ts";
+import type { EnvironmentClient } from "../environment-client.ts";
+import type { RequestOptions, Verb } from "../requests.ts";
+import { DeletedError, describeStatus } from "../status.ts";
 import type { Flags } from "./flags.ts";
 import { chosen } from "./session.ts";
-import { exitCodeFor, onEach, type Task } from "./waiting.ts";
+import { awaitReady, exitCodeFor, onEach, type Task } from "./waiting.ts";
 
 async function perform(names: string[], flags: Flags, task: Task): Promise<number> {
   return exitCodeFor(await onEach(await chosen(names, flags), flags, task));
@@ -14,14 +14,7 @@ export async function wait(names: string[], flags: Flags): Promise<number> {
   const environments = await chosen(names, flags);
   // As in kubectl wait, a selector that matches nothing has nothing Ready.
   if (environments.length === 0) return 1;
-  const failed = await onEach(environments, flags, {
-    hasSteps: true,
-    async run(environment, options) {
-      await environment.wait(options);
-      return `${environment.name} is Ready`;
-    },
-  });
-  return exitCodeFor(failed);
+  return exitCodeFor(await awaitReady(environments, flags));
 }
 
 export function asking(verb: Verb): (names: string[], flags: Flags) => Promise<number> {
@@ -34,8 +27,7 @@ export function asking(verb: Verb): (names: string[], flags: Flags) => Promise<n
       const after = await environment[verb](options);
       return options.wait ? `${name} is ${describeStatus(after)}` : `${name}: ${verb} requested`;
     } catch (error) {
-      const wasEnded = ends && error instanceof EnvironmentError;
-      if (wasEnded && error.message === `${name} has been deleted`) return `${name} is gone`;
+      if (ends && error instanceof DeletedError) return `${name} is gone`;
       throw error;
     }
   };

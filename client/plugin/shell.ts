@@ -2,9 +2,10 @@ import { finished } from "node:stream/promises";
 import type { TerminalSize } from "../../providers/host/transport.ts";
 import type { Flags } from "./flags.ts";
 import { hostFor } from "./session.ts";
-import { onInterrupt } from "./signals.ts";
+import { brokenPipe, earlyExit } from "./signals.ts";
 
 const hangUpPatienceMs = 5000;
+const hungUp = 129;
 
 /**
  * Most images set no locale, and without one a shell mangles every key that is not ASCII. The shell is no login shell,
@@ -25,15 +26,9 @@ export async function shell(name: string, words: string[], flags: Flags): Promis
   const command = ["sh", "-c", onTerminal, "sh", ...words];
   const terminal = await host.terminal(command, { ...size(), type: process.env.TERM || undefined });
 
-  const left = Promise.withResolvers<number>();
-  let leaving: Promise<number> | undefined;
-  function hangUp(code: number): void {
-    const done = (): number => code;
-    left.resolve((leaving ??= terminal.hangUp(AbortSignal.timeout(hangUpPatienceMs)).then(done, done)));
-  }
-  onInterrupt(hangUp);
-  stdin.on("error", () => hangUp(129)).once("end", () => hangUp(129));
-  stdout.once("error", () => hangUp(141));
+  const { leave, codeOf } = earlyExit(() => terminal.hangUp(AbortSignal.timeout(hangUpPatienceMs)));
+  stdin.on("error", () => leave(hungUp)).once("end", () => leave(hungUp));
+  stdout.once("error", () => leave(brokenPipe));
 
   // The window may have changed while the terminal was opening.
   terminal.resize(size());
@@ -43,7 +38,7 @@ export async function shell(name: string, words: string[], flags: Flags): Promis
   terminal.stdout.pipe(stdout, { end: false });
   const ended = Promise.all([terminal.exited, finished(terminal.stdout)]);
   try {
-    return await Promise.race([left.promise, ended.then(([code]) => leaving ?? code)]);
+    return await codeOf(ended.then(([own]) => own));
   } finally {
     stdin.setRawMode(false).destroy();
   }

@@ -23,3 +23,23 @@ export function interruption(): AbortSignal {
   });
   return interrupted.signal;
 }
+
+export const brokenPipe = 141;
+
+interface EarlyExit {
+  leave: (code: number) => void;
+  /** The command's own code; or, once it has been stopped, that of the first cause to leave. */
+  codeOf: (own: Promise<number>) => Promise<number>;
+}
+
+/** For a command on the far side, which `stop` must end before the plugin may. An interrupt is one cause to leave. */
+export function earlyExit(stop: () => Promise<unknown>): EarlyExit {
+  const left = Promise.withResolvers<number>();
+  let leaving: Promise<number> | undefined;
+  function leave(code: number): void {
+    const done = (): number => code;
+    left.resolve((leaving ??= stop().then(done, done)));
+  }
+  onInterrupt(leave);
+  return { leave, codeOf: (own) => Promise.race([left.promise, own.then((code) => leaving ?? code)]) };
+}

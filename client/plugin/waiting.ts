@@ -1,6 +1,7 @@
 import { messageOf } from "../../base/errors.ts";
 import { parseDuration, timerDelay } from "../../base/time.ts";
-import type { EnvironmentClient, RequestOptions } from "../environment-client.ts";
+import type { EnvironmentClient } from "../environment-client.ts";
+import type { RequestOptions } from "../requests.ts";
 import { describeStatus } from "../status.ts";
 import type { Flags } from "./flags.ts";
 import { remark, say } from "./output.ts";
@@ -35,6 +36,22 @@ export async function onEach(
     const isLate = timeout.aborted && result.reason === timeout.reason;
     remark(`error: ${isLate ? gaveUp(environment, flags) : messageOf(result.reason)}`);
     return true;
+  });
+}
+
+/** Resolves to those that did not become Ready. */
+export function awaitReady(
+  environments: EnvironmentClient[],
+  flags: Flags,
+  signal?: AbortSignal,
+): Promise<EnvironmentClient[]> {
+  return onEach(environments, flags, {
+    hasSteps: true,
+    signal,
+    async run(environment, options) {
+      await environment.wait(options);
+      return flags.output ? undefined : `${environment.name} is Ready`;
+    },
   });
 }
 
