@@ -10,7 +10,7 @@ import { hostStatus, sshBackend } from "./ssh.ts";
 const kinds = { ssh: sshBackend.optional(), kubevirt: kubevirtBackend.optional(), ec2: ec2Backend.optional() };
 
 export type BackendKind = keyof typeof kinds;
-export const backendKinds = Object.keys(kinds) as BackendKind[];
+const backendKinds = Object.keys(kinds) as BackendKind[];
 
 const backendSpec = z
   .object({

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { parse } from "yaml";
-import { generatedFiles } from "./definitions.ts";
+import { generatedFiles, toOpenApi } from "./definitions.ts";
+import { environmentSchema } from "./environment.ts";
 
 test.each(generatedFiles())("%s is up to date (npm run generate)", (path, content) => {
   expect(readFileSync(new URL(`../${path}`, import.meta.url), "utf8")).toBe(content);
@@ -14,7 +14,7 @@ function* fieldsOf(schema, path) {
   if (schema.additionalProperties) yield* fieldsOf(schema.additionalProperties, `${path}[]`);
 }
 
-const fields = [...fieldsOf(parse(generatedFiles()[0][1]).spec.versions[0].schema.openAPIV3Schema, "")];
+const fields = [...fieldsOf(toOpenApi(environmentSchema), "")];
 const pathsWhere = (matches) => fields.filter(([path, field]) => matches(field, path)).map(([path]) => path);
 
 test("kubectl explain has a description for every field of an Environment", () => {

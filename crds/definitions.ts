@@ -19,7 +19,7 @@ const age = { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp"
 /** Ready, or Resting in its place. */
 const ready = ".status.conditions[0]";
 
-const definitions: Definition[] = [
+export const definitions: Definition[] = [
   {
     kind: "Environment",
     shortNames: ["env"],
@@ -76,6 +76,10 @@ const definitions: Definition[] = [
   },
 ];
 
+export function toOpenApi(schema: z.ZodType): object {
+  return z.toJSONSchema(schema, { target: "openapi-3.0", io: "input", unrepresentable: "any" });
+}
+
 function toManifest({ kind, shortNames, scope, schema, subresources, columns }: Definition): object {
   const singular = kind.toLowerCase();
   return {
@@ -94,9 +98,7 @@ function toManifest({ kind, shortNames, scope, schema, subresources, columns }: 
           storage: true,
           subresources,
           additionalPrinterColumns: columns.map((column) => ({ type: "string", ...column })),
-          schema: {
-            openAPIV3Schema: z.toJSONSchema(schema, { target: "openapi-3.0", io: "input", unrepresentable: "any" }),
-          },
+          schema: { openAPIV3Schema: toOpenApi(schema) },
         },
       ],
     },

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { described, objectName, text } from "./fields.ts";
+import { described, keyedBy, objectName, text } from "./fields.ts";
 import { imageCatalogue } from "./gpu-vm.ts";
 
 function id(prefix: string, description: string): z.ZodString {
@@ -51,11 +51,7 @@ export const ec2Backend = z
           .meta(described("Where one namespace's agents connect from.", hasSource)),
       )
       .max(256)
-      .meta({
-        description: "For these namespaces, who can reach the served port, in place of allowFrom.",
-        "x-kubernetes-list-type": "map",
-        "x-kubernetes-list-map-keys": ["namespace"],
-      })
+      .meta(keyedBy("namespace", "For these namespaces, who can reach the served port, in place of allowFrom."))
       .optional(),
     address: z
       .enum(["Private", "Public"])

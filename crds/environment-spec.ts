@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { atMostOneOf, described, duration, objectName, opaque, text, withoutNul } from "./fields.ts";
+import { atMostOneOf, described, duration, keyedBy, objectName, opaque, text, withoutNul } from "./fields.ts";
 import { gpuVmOptions } from "./gpu-vm.ts";
 import { repoCopyOptions } from "./repo-copy.ts";
 import { source, validRefName } from "./source.ts";
@@ -130,11 +130,7 @@ export const environmentSpec = z.object({
   env: z
     .array(variable)
     .max(256)
-    .meta({
-      description: "Variables for setup, start, teardown and kubectl env exec. An edit runs start again.",
-      "x-kubernetes-list-type": "map",
-      "x-kubernetes-list-map-keys": ["name"],
-    })
+    .meta(keyedBy("name", "Variables for setup, start, teardown and kubectl env exec. An edit runs start again."))
     .optional(),
   authorizedKeys: z
     .array(publicKey)

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { opaque, text, time } from "./fields.ts";
+import { keyedBy, opaque, text, time } from "./fields.ts";
 
 export const statusLimits = { message: 2048, name: 1024, steps: 16, stepText: 512, outputLines: 20, outputLine: 300 };
 
@@ -84,11 +84,7 @@ export const observedGeneration = z
 export const conditions = z
   .array(condition)
   .max(3)
-  .meta({
-    description: "Ready, Reconciling and Stalled, as kstatus reads them.",
-    "x-kubernetes-list-type": "map",
-    "x-kubernetes-list-map-keys": ["type"],
-  })
+  .meta(keyedBy("type", "Ready, Reconciling and Stalled, as kstatus reads them."))
   .optional();
 
 export const environmentStatus = z.object({

@@ -12,6 +12,11 @@ export function described(description: string, ...rules: CelRule[]): z.GlobalMet
   return { description, ...(rules.length > 0 && { "x-kubernetes-validations": rules }) };
 }
 
+/** Like `described`, for a list in which `key` is unique, and by which a server-side apply merges it. */
+export function keyedBy(key: string, description: string): z.GlobalMeta {
+  return { description, "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": [key] };
+}
+
 export function atMostOneOf(...fields: string[]): CelRule {
   return {
     rule: `${fields.map((field) => `(has(self.${field}) ? 1 : 0)`).join(" + ")} <= 1`,
@@ -32,6 +37,15 @@ export function objectName(description: string): z.ZodString {
     rule: String.raw`self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')`,
     message: "must be the name of a Kubernetes object: lower-case letters, digits, '-' and '.'",
   });
+}
+
+export const plainPath: CelRule = {
+  rule: String.raw`!self.matches(r'(^|/)\.\.(/|$)|[\x00-\x1f]')`,
+  message: "must be a path with no '..' and no control characters",
+};
+
+export function absolutePath(description: string): z.ZodString {
+  return text(1024, description, plainPath, { rule: "self.startsWith('/')", message: "must be an absolute path" });
 }
 
 export function duration(description: string): z.ZodString {

@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { described, duration, objectName, quantity, text } from "./fields.ts";
-import { absolutePath } from "./ssh.ts";
+import { absolutePath, described, duration, keyedBy, objectName, quantity, text } from "./fields.ts";
 
 const gpus = (description: string): z.ZodInt32 => z.int32().min(0).max(64).describe(description);
 const cpu = (description: string): z.ZodInt32 => z.int32().min(1).max(1024).describe(description);
@@ -42,11 +41,7 @@ export const gpuVmOptions = z
     files: z
       .array(file)
       .max(32)
-      .meta({
-        description: "Files that are written each time the machine starts, before setup and start.",
-        "x-kubernetes-list-type": "map",
-        "x-kubernetes-list-map-keys": ["path"],
-      })
+      .meta(keyedBy("path", "Files that are written each time the machine starts, before setup and start."))
       .optional(),
   })
   .meta(described("A virtual machine, with or without GPUs."));
@@ -69,11 +64,7 @@ export function imageCatalogue<Reference extends z.ZodRawShape>(
       .array(z.object({ ...image, ...reference }).describe("A Linux image with cloud-init, sshd and sudo."))
       .min(1)
       .max(64)
-      .meta({
-        description: "The only images that may be booted.",
-        "x-kubernetes-list-type": "map",
-        "x-kubernetes-list-map-keys": ["name"],
-      }),
+      .meta(keyedBy("name", "The only images that may be booted.")),
     defaultImage: text(63, "The image for an Environment that names none. Default: the first.").optional(),
   };
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { described, objectName, quantity, text } from "./fields.ts";
+import { described, keyedBy, objectName, quantity, text } from "./fields.ts";
 import { imageCatalogue } from "./gpu-vm.ts";
 import { repoCopyOptions } from "./repo-copy.ts";
 
@@ -37,11 +37,7 @@ export const kubevirtBackend = z
     gpus: z
       .array(gpu)
       .max(64)
-      .meta({
-        description: "The kinds of GPU that VMs may have. The first is the default.",
-        "x-kubernetes-list-type": "map",
-        "x-kubernetes-list-map-keys": ["type"],
-      })
+      .meta(keyedBy("type", "The kinds of GPU that VMs may have. The first is the default."))
       .optional(),
     priorityClassNames: z
       .array(objectName("A PriorityClass."))

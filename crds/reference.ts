@@ -1,5 +1,4 @@
-import { parse } from "yaml";
-import { generatedFiles } from "./definitions.ts";
+import { definitions, toOpenApi } from "./definitions.ts";
 
 interface Schema {
   type?: string;
@@ -16,10 +15,6 @@ interface Schema {
   maxItems?: number;
   maxProperties?: number;
   "x-kubernetes-int-or-string"?: boolean;
-}
-
-interface Crd {
-  spec: { scope: string; names: { kind: string }; versions: [{ schema: { openAPIV3Schema: Schema } }] };
 }
 
 /** Bounds from here up are only those of the integer's type. */
@@ -59,20 +54,17 @@ function* rowsOf(kind: string, parent: Schema, prefix: string, seen: Map<string,
 /** The API reference, and its path from the project's root. */
 export function referenceFile(): [path: string, content: string] {
   const seen = new Map<string, string>();
-  const sections = generatedFiles()
-    .filter(([path]) => path.startsWith("crds/"))
-    .map(([, yaml]) => {
-      const { scope, names, versions } = (parse(yaml) as Crd).spec;
-      const schema = versions[0].schema.openAPIV3Schema;
-      return `## ${names.kind}
+  const sections = definitions.map(({ kind, scope, schema: source }) => {
+    const schema: Schema = toOpenApi(source);
+    return `## ${kind}
 
 ${schema.description} ${scope === "Cluster" ? "Cluster-scoped" : "Namespaced"}.
 
 | Field | Type | Limit | Meaning |
 | --- | --- | --- | --- |
-${[...rowsOf(names.kind, schema, "", seen)].join("\n")}
+${[...rowsOf(kind, schema, "", seen)].join("\n")}
 `;
-    });
+  });
   const head = `# API reference
 
 Every field of \`envop.dev/v1alpha1\`. \`kubectl explain\` gives the same text. \`npm run generate\` writes this page from the

@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { atMostOneOf, type CelRule, described, objectName, text } from "./fields.ts";
-import { absolutePath } from "./ssh.ts";
+import { absolutePath, atMostOneOf, type CelRule, described, objectName, plainPath, text } from "./fields.ts";
 
 /** The rules of `git check-ref-format`, and no leading dash, which git would read as an option. */
 export const validRefName: CelRule = {
@@ -46,7 +45,7 @@ const volume = z
   .object({
     claimName: objectName("A PersistentVolumeClaim in this namespace. It may be in use; it is only read."),
     path: text(1024, "The checkout's directory, from the volume's root. Default: the root.", {
-      rule: String.raw`!self.matches(r'(^|/)\.\.(/|$)|[\x00-\x1f]')`,
+      ...plainPath,
       message: "must be a path inside the volume, without '..'",
     }).optional(),
   })

@@ -1,14 +1,5 @@
 import * as z from "zod";
-import { atMostOneOf, type CelRule, described, objectName, text } from "./fields.ts";
-
-const plainPath: CelRule = {
-  rule: String.raw`!self.matches(r'(^|/)\.\.(/|$)|[\x00-\x1f]')`,
-  message: "must be a path with no '..' and no control characters",
-};
-
-export function absolutePath(description: string): z.ZodString {
-  return text(1024, description, plainPath, { rule: "self.startsWith('/')", message: "must be an absolute path" });
-}
+import { absolutePath, atMostOneOf, described, keyedBy, objectName, plainPath, text } from "./fields.ts";
 
 export const publicKey = text(4096, "The line in a .pub file.", {
   rule: String.raw`self.matches(r'^\s*(ssh|ecdsa|sk)-[-a-z0-9@.]+[ \t]+[A-Za-z0-9+/=]+([ \t][^\n]*)?\s*$')`,
@@ -84,11 +75,7 @@ export const sshBackend = z
   .object({
     secretName: objectName("A Secret in the operator's namespace, with the private key as identity or ssh-privatekey."),
     knownHosts: z.string().max(262_144).describe("A known_hosts file. Default: known_hosts in the Secret.").optional(),
-    hosts: z
-      .array(host)
-      .min(1)
-      .max(128)
-      .meta({ description: "The hosts.", "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"] }),
+    hosts: z.array(host).min(1).max(128).meta(keyedBy("name", "The hosts.")),
   })
   .describe("Machines for the sshHost provider.");
 
@@ -101,6 +88,5 @@ export const hostStatus = z.object({
 });
 
 export type SshHostOptions = z.infer<typeof sshHostOptions>;
-export type SshBackend = z.infer<typeof sshBackend>;
 export type HostEntry = z.infer<typeof host>;
 export type HostStatus = z.infer<typeof hostStatus>;
