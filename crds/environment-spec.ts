@@ -82,9 +82,11 @@ const attribution = z
 const lifetime = z
   .object({
     provisionTimeout: duration(
-      "How long provisioning may take. Default 20m, or 5m more than setup.timeout if that is longer.",
+      "How long provisioning may take. Default 20m, or more where the provider or the timeouts of setup and serves need it.",
     ).optional(),
-    ttl: duration("Retire this long after the first Ready. Default: set by the admin, or never.").optional(),
+    ttl: duration(
+      "Retire this long after the first Ready. Default: set by the admin, or never; for a VM, at most 3h.",
+    ).optional(),
     idleTimeout: duration("Suspend after this long with no heartbeat or command. Default: never.").optional(),
     retireGrace: duration("How long a retired environment stays usable and can be revived. Default 5m.").optional(),
     afterDestroy: z

@@ -626,7 +626,7 @@ spec:
                           type: string
                           minLength: 1
                           maxLength: 32
-                          description: How long provisioning may take. Default 20m, or 5m more than setup.timeout if that is longer.
+                          description: How long provisioning may take. Default 20m, or more where the provider or the timeouts of setup and serves need it.
                           x-kubernetes-validations:
                             - rule: self.matches(r'^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$')
                               message: must be a duration such as 90s, 1h30m or 7d
@@ -634,7 +634,7 @@ spec:
                           type: string
                           minLength: 1
                           maxLength: 32
-                          description: "Retire this long after the first Ready. Default: set by the admin, or never."
+                          description: "Retire this long after the first Ready. Default: set by the admin, or never; for a VM, at most 3h."
                           x-kubernetes-validations:
                             - rule: self.matches(r'^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$')
                               message: must be a duration such as 90s, 1h30m or 7d
