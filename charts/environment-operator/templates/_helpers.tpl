@@ -42,7 +42,9 @@ securityContext:
 {{- end }}
 
 {{- define "envop.container" -}}
-image: {{ printf "%s:%s" .root.Values.image.repository (toString (.root.Values.image.tag | default .root.Chart.AppVersion)) | quote }}
+{{- /* A number in a values file is a float, which toString would write as 2.0300131e+07. */ -}}
+{{- $tag := .root.Values.image.tag | default .root.Chart.AppVersion | toJson | trimAll "\"" -}}
+image: {{ printf "%s:%s" .root.Values.image.repository $tag | quote }}
 imagePullPolicy: {{ .root.Values.image.pullPolicy }}
 securityContext:
   allowPrivilegeEscalation: false
