@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { atMostOneOf, described, duration, objectName, opaque, text, withoutNul } from "./fields.ts";
+import { atMostOneOf, described, duration, keyedBy, objectName, opaque, text, withoutNul } from "./fields.ts";
 import { gpuVmOptions } from "./gpu-vm.ts";
 import { repoCopyOptions } from "./repo-copy.ts";
 import { source, validRefName } from "./source.ts";
@@ -82,9 +82,11 @@ const attribution = z
 const lifetime = z
   .object({
     provisionTimeout: duration(
-      "How long provisioning may take. Default 20m, or 5m more than setup.timeout if that is longer.",
+      "How long provisioning may take. Default 20m, or more where the provider or the timeouts of setup and serves need it.",
     ).optional(),
-    ttl: duration("Retire this long after the first Ready. Default: set by the admin, or never.").optional(),
+    ttl: duration(
+      "Retire this long after the first Ready. Default: set by the admin, or never; for a VM, at most 3h.",
+    ).optional(),
     idleTimeout: duration("Suspend after this long with no heartbeat or command. Default: never.").optional(),
     retireGrace: duration("How long a retired environment stays usable and can be revived. Default 5m.").optional(),
     afterDestroy: z
@@ -130,11 +132,7 @@ export const environmentSpec = z.object({
   env: z
     .array(variable)
     .max(256)
-    .meta({
-      description: "Variables for setup, start, teardown and kubectl env exec. An edit runs start again.",
-      "x-kubernetes-list-type": "map",
-      "x-kubernetes-list-map-keys": ["name"],
-    })
+    .meta(keyedBy("name", "Variables for setup, start, teardown and kubectl env exec. An edit runs start again."))
     .optional(),
   authorizedKeys: z
     .array(publicKey)
