@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { PassThrough } from "node:stream";
+import type { Readable } from "node:stream";
 import { hasUnsavedWork } from "./survey.ts";
 import { script, type Workspace } from "./workspace.ts";
 
@@ -30,17 +30,9 @@ export async function fillFromCopy(
     const unpackCall = ["unpack_part", token, part];
     if (from.host.sharesConnectionWith(target.host))
       return target.runPiped(from.command(pack, packCall), adopt, unpackCall, signal, "CopyFailed");
-    const archive = new PassThrough();
-    const over = new AbortController();
-    const options = { signal: AbortSignal.any([signal, over.signal]) };
-    try {
-      await Promise.all([
-        from.run(pack, packCall, { ...options, output: archive }, "CopyFailed").then(() => archive.end()),
-        target.run(adopt, unpackCall, { ...options, input: archive }, "CopyFailed"),
-      ]);
-    } finally {
-      over.abort();
-    }
+    const unpack = (input: Readable, stop: AbortSignal): Promise<unknown> =>
+      target.run(adopt, unpackCall, { signal: stop, input }, "CopyFailed");
+    await from.runInto(unpack, pack, packCall, signal, "CopyFailed");
   }
 
   const { stdout } = await from.run(pack, ["locate_checkout", origin.volume, root], { signal }, "CopyFailed");

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { PassThrough, type Readable } from "node:stream";
+import type { Readable } from "node:stream";
 import { script, type Workspace } from "./workspace.ts";
 
 const setupResult = script("fill", "setup-result");
@@ -17,17 +17,8 @@ export async function saveSetupResult(
   key: string,
   signal: AbortSignal,
 ): Promise<void> {
-  const archive = new PassThrough();
-  const over = new AbortController();
-  const both = AbortSignal.any([signal, over.signal]);
-  try {
-    await Promise.all([
-      workspace.run(setupResult, ["pack_setup_result"], { signal: both, output: archive }).then(() => archive.end()),
-      results.storeSetupResult(key, archive, both),
-    ]);
-  } finally {
-    over.abort();
-  }
+  const store = (archive: Readable, stop: AbortSignal): Promise<void> => results.storeSetupResult(key, archive, stop);
+  await workspace.runInto(store, setupResult, ["pack_setup_result"], signal);
 }
 
 export async function restoreSetupResult(workspace: Workspace, archive: Readable, signal: AbortSignal): Promise<void> {

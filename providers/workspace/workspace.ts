@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { PassThrough, type Readable } from "node:stream";
 import { PermanentError, TransientError } from "../../base/errors.ts";
 import type { Reason } from "../../base/reasons.ts";
 import { printable, shellQuote } from "../../base/text.ts";
@@ -55,6 +56,21 @@ export class Workspace {
     reason: Reason = "WorkspaceFailed",
   ): Promise<ExecResult> {
     return checked(await this.host.exec(this.command(source, call), options), call, reason);
+  }
+
+  /** Like `run`, while `consume` reads the output, which ends only if the call succeeds. If either fails, both stop. */
+  async runInto(
+    consume: (output: Readable, signal: AbortSignal) => Promise<unknown>,
+    source: string,
+    call: string[],
+    signal: AbortSignal,
+    reason?: Reason,
+  ): Promise<void> {
+    const output = new PassThrough();
+    const over = new AbortController();
+    const both = AbortSignal.any([signal, over.signal]);
+    const running = this.run(source, call, { signal: both, output }, reason).then(() => output.end());
+    await Promise.all([running, consume(output, both)]).finally(() => over.abort());
   }
 
   /** Like `run`, with the output of another command on this machine as input. The bytes never leave the machine. */
