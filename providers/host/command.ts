@@ -18,13 +18,16 @@ export interface SpawnOptions {
 
 export const killPatienceMs = 10_000;
 
-/** `words` with their directory and variables. */
+/** `words` with their directory and variables. Every command of a caller is checked here. */
 export function placed(words: string[], { cwd, env = {} }: SpawnOptions): string[] {
   const variables = Object.entries(env).map(([name, value]) => {
     if (!/^[A-Za-z_]\w*$/.test(name)) throw new TypeError(`"${name}" is not the name of a variable`);
     return `${name}=${value}`;
   });
-  checkCommand(words);
+  if (words.length === 0) throw new TypeError("a command needs a program");
+  if ([...words, ...variables, cwd].some((word) => word?.includes("\0"))) {
+    throw new TypeError("a command's words, directory and variables cannot hold a NUL");
+  }
   if (cwd === undefined && variables.length === 0) return words;
   // With a dot in front, cd looks neither for options nor in CDPATH.
   return ["sh", "-c", place, "sh", cwd?.startsWith("/") ? cwd : `./${cwd ?? ""}`, ...variables, "--", ...words];
@@ -38,7 +41,6 @@ export async function startCommand(
   { outlivesCaller = false }: SpawnOptions = {},
 ): Promise<Command> {
   signal.throwIfAborted();
-  checkCommand(words);
   const id = randomUUID();
   const wrapper = transport.kind === "pod" ? inPod : outlivesCaller ? plain : watched;
   const shell = await transport.start(wrapper, [id, ...words], signal);
@@ -61,7 +63,7 @@ export async function startCommand(
     const code = await shell.exited;
     if ((await stderr.first) !== undefined) return code;
     await stdout.first;
-    throw shellEnded(transport.name, code, stdout.preamble + stderr.preamble);
+    throw shellEnded(`run a command on ${transport.name}`, code, stdout.preamble + stderr.preamble);
   }
 
   const exited = unlessAborted(exitCode(), signal);
@@ -82,15 +84,10 @@ export async function startCommand(
   return { stdin, stdout, stderr, exited, kill };
 }
 
-export function shellEnded(machine: string, code: number, preamble: string): Error {
+/** `what` completes "cannot …". */
+export function shellEnded(what: string, code: number, preamble: string): Error {
   const said = printable(preamble).trim();
-  return unreachable(`run a command on ${machine}`, `its shell ended with code ${code}${said && `: ${said}`}`);
-}
-
-export function checkCommand(words: string[]): void {
-  if (words.length === 0 || words.some((word) => word.includes("\0"))) {
-    throw new TypeError("a command needs a program, and none of its words can hold a NUL");
-  }
+  return unreachable(what, `its shell ended with code ${code}${said && `: ${said}`}`);
 }
 
 /** However `from` stops, `to` just ends: `exited` is what reports a failure. */

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { Readable, type Writable } from "node:stream";
 import { formatDuration, timerDelay, within } from "../../base/time.ts";
-import { checkCommand, killPatienceMs, type SpawnOptions, startCommand } from "./command.ts";
+import { killPatienceMs, type SpawnOptions, startCommand } from "./command.ts";
 import { mostInputBytes } from "./session-script.ts";
 import type { Command, Transport } from "./transport.ts";
 
@@ -51,7 +51,6 @@ async function startInSession(
   const isWhole = typeof input === "string" || input instanceof Uint8Array;
   if (!transport.startInSession || outlivesCaller || !isWhole || Buffer.byteLength(input) > mostInputBytes)
     return undefined;
-  checkCommand(words);
   return transport.startInSession(words, Buffer.from(input), signal);
 }
 

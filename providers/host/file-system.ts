@@ -30,7 +30,7 @@ export class FileSystem {
 
   /** A failure is the stream's error. Destroying the stream stops the read. */
   read(path: string, options: FileOptions = {}): Readable {
-    return this.#stream("read", path, [], options);
+    return this.#stream("read", path, options);
   }
 
   /** If `content` errors, the file is left with what had come. */
@@ -60,7 +60,7 @@ export class FileSystem {
   async list(path: string, options: FileOptions = {}): Promise<DirectoryEntry[]> {
     const entries =
       (await this.#shortcut(path, options, (files, at) => files.list(at))) ??
-      entriesIn(await buffer(this.#stream("list", path, [], options)));
+      entriesIn(await buffer(this.#stream("list", path, options)));
     return entries.sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 
@@ -85,8 +85,9 @@ export class FileSystem {
   }
 
   async symlink(target: string, path: string, options: FileOptions = {}): Promise<void> {
-    if (await this.#shortcut(path, options, (files, at) => files.symlink(withoutNul(target), at))) return;
-    await this.#run("symlink", path, [target], options);
+    const text = withoutNul(target);
+    if (await this.#shortcut(path, options, (files, at) => files.symlink(text, at))) return;
+    await this.#run("symlink", path, [text], options);
   }
 
   async readlink(path: string, options: FileOptions = {}): Promise<string> {
@@ -117,11 +118,11 @@ export class FileSystem {
     throw new FileError(what, path, stderr || `the command ended with code ${code}`);
   }
 
-  #stream(operation: FileOperation, path: string, values: string[], { signal }: FileOptions): Readable {
+  #stream(operation: FileOperation, path: string, { signal }: FileOptions): Readable {
     const unwanted = new AbortController();
     const output = new PassThrough().once("close", () => unwanted.abort());
     const stop = signal ? AbortSignal.any([signal, unwanted.signal]) : unwanted.signal;
-    this.#run(operation, path, values, { signal: stop, output }).then(
+    this.#run(operation, path, [], { signal: stop, output }).then(
       () => output.end(),
       (error: Error) => output.destroy(error),
     );

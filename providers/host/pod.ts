@@ -20,24 +20,25 @@ export interface PodAddress {
 }
 
 type Explain = (cause: unknown) => Error;
+type Attach<T> = (socket: PodSocket, explain: Explain) => T;
 
 /** A container, through the API server's exec and port forwarding. */
 export function podHost(connection: Connection, pod: PodAddress): Host {
   const name = `pod ${pod.name}`;
 
-  function run<T>(
-    words: string[],
-    mode: "stderr" | "tty",
-    attach: (socket: PodSocket, explain: Explain) => T,
-    signal: AbortSignal,
-  ): Promise<T> {
-    const explain: Explain = (cause) => unreachable(`run a command in ${name}`, cause);
-    const query = new URLSearchParams({ container: pod.container, stdin: "1", stdout: "1", [mode]: "1" });
-    for (const word of ["sh", "-c", ...words]) query.append("command", word);
-    const endpoint = { path: `${pathOf(pods, pod)}/exec?${query.toString()}`, protocol: exec.protocol };
+  /** `what` completes "cannot …", for a failure to open and for any after it. */
+  function open<T>(what: string, path: string, protocol: string, attach: Attach<T>, signal: AbortSignal): Promise<T> {
+    const explain: Explain = (cause) => unreachable(what, cause);
+    const endpoint = { path: `${pathOf(pods, pod)}/${path}`, protocol };
     return openPodSocket(connection, endpoint, signal, (socket) => attach(socket, explain)).catch((cause) => {
       throw signal.aborted ? signal.reason : explain(cause);
     });
+  }
+
+  function run<T>(words: string[], mode: "stderr" | "tty", attach: Attach<T>, signal: AbortSignal): Promise<T> {
+    const query = new URLSearchParams({ container: pod.container, stdin: "1", stdout: "1", [mode]: "1" });
+    for (const word of ["sh", "-c", ...words]) query.append("command", word);
+    return open(`run a command in ${name}`, `exec?${query.toString()}`, exec.protocol, attach, signal);
   }
 
   return new Host({
@@ -50,11 +51,8 @@ export function podHost(connection: Connection, pod: PodAddress): Host {
 
     connect(address, port, signal) {
       if (address !== loopback) throw new TypeError(`${name} forwards only to its own loopback, not to ${address}`);
-      const explain: Explain = (cause) => unreachable(`connect to port ${port} of ${name}`, cause);
-      const endpoint = { path: `${pathOf(pods, pod)}/portforward?ports=${port}`, protocol: portForward.protocol };
-      return openPodSocket(connection, endpoint, signal, (socket) => streamOn(socket, explain)).catch((cause) => {
-        throw signal.aborted ? signal.reason : explain(cause);
-      });
+      const what = `connect to port ${port} of ${name}`;
+      return open(what, `portforward?ports=${port}`, portForward.protocol, streamOn, signal);
     },
   });
 }

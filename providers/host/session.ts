@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { Readable, Writable } from "node:stream";
+import { setImmediate } from "node:timers/promises";
 import { onAbort, unlessAborted } from "../../base/abort.ts";
 import { killPatienceMs, shellEnded } from "./command.ts";
 import { NoteScanner } from "./notes.ts";
@@ -60,10 +61,13 @@ export class Session {
     this.#shell = shell;
     this.#lanes = [new Lane(shell.stdout, id), new Lane(shell.stderr, id)];
     shell.stdin.on("error", () => {});
-    const preamble = (): string => this.#lanes.map(({ scanner }) => scanner.preamble).join("");
     this.#gone = shell.exited.then(
-      // What it printed before it ended may still be on its way through the streams.
-      (code) => new Promise((resolve) => setImmediate(() => resolve(this.close(shellEnded(name, code, preamble()))))),
+      async (code) => {
+        // What it printed before it ended may still be on its way through the streams.
+        await setImmediate();
+        const preamble = this.#lanes.map(({ scanner }) => scanner.preamble).join("");
+        this.close(shellEnded(`run a command on ${name}`, code, preamble));
+      },
       (error: unknown) => this.close(error),
     );
   }

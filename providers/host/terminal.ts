@@ -1,10 +1,9 @@
 import { randomUUID } from "node:crypto";
 import type { Readable, Writable } from "node:stream";
 import { onAbort, unlessAborted } from "../../base/abort.ts";
-import { printable } from "../../base/text.ts";
-import { checkCommand, relay, runSilently } from "./command.ts";
+import { relay, runSilently, shellEnded } from "./command.ts";
 import { NoteFilter } from "./notes.ts";
-import { type TerminalSize, type Transport, unreachable } from "./transport.ts";
+import type { TerminalSize, Transport } from "./transport.ts";
 
 /** The terminal's modes are off until the script has arrived through it, and its size may not have been set yet. */
 const wrapper = String.raw`{ stty echo icanon isig iexten icrnl ixon; stty iutf8; stty cols "$2" rows "$3"; } 2>/dev/null
@@ -35,7 +34,6 @@ export async function startTerminal(
   signal: AbortSignal,
 ): Promise<Terminal> {
   signal.throwIfAborted();
-  checkCommand(words);
   if (!transport.startOnTerminal) throw new TypeError(`${transport.name} has no terminals`);
   const id = randomUUID();
   const values = [id, String(size.columns), String(size.rows), type, ...words];
@@ -53,11 +51,7 @@ export async function startTerminal(
   });
 
   const pid = (await stdout.first)?.trim();
-  if (pid === undefined) {
-    const said = printable(stdout.preamble).trim();
-    const cause = `its shell ended with code ${await exited}${said && `: ${said}`}`;
-    throw unreachable(`open a terminal on ${transport.name}`, cause);
-  }
+  if (pid === undefined) throw shellEnded(`open a terminal on ${transport.name}`, await exited, stdout.preamble);
 
   async function hangUp(patience: AbortSignal): Promise<void> {
     // Once the command has ended, its number may be another's.
