@@ -37,8 +37,30 @@ export class LimitError extends Error {
   }
 }
 
-function endOf(bytes: Buffer<ArrayBuffer>, most: number): Buffer<ArrayBuffer> {
-  return bytes.subarray(Math.max(bytes.length - most, 0));
+/** The last bytes of a stream. It is cut only at twice its size, or every chunk would copy all that is kept. */
+class Tail {
+  readonly #most: number;
+  #chunks: Buffer[] = [];
+  #size = 0;
+
+  constructor(most: number) {
+    this.#most = most;
+  }
+
+  add(chunk: Buffer): void {
+    this.#chunks.push(chunk);
+    if ((this.#size += chunk.length) <= 2 * this.#most) return;
+    this.#chunks = [this.#bytes()];
+    this.#size = this.#most;
+  }
+
+  toString(): string {
+    return this.#bytes().toString();
+  }
+
+  #bytes(): Buffer {
+    return Buffer.concat(this.#chunks).subarray(Math.max(this.#size - this.#most, 0));
+  }
 }
 
 /** A session takes input only as part of the command's text. */
@@ -84,12 +106,12 @@ export async function execute(
       : setTimeout(() => exceed("time", `did not finish in ${formatDuration(timeoutMs)}`), timerDelay(timeoutMs));
 
   let bytes = 0;
-  const kept = { stdout: Buffer.alloc(0), stderr: Buffer.alloc(0) };
+  const kept = { stdout: new Tail(keepBytes), stderr: new Tail(keepBytes) };
   const texts = (): Omit<ExecResult, "code"> => ({ stdout: kept.stdout.toString(), stderr: kept.stderr.toString() });
   async function read(from: Command, name: keyof typeof kept, sink?: Writable): Promise<void> {
     for await (const chunk of from[name] as AsyncIterable<Buffer>) {
       if ((bytes += chunk.length) > maxOutputBytes) exceed("output", `wrote more than ${maxOutputBytes} bytes`);
-      else if (!sink) kept[name] = endOf(Buffer.concat([kept[name], chunk]), keepBytes);
+      else if (!sink) kept[name].add(chunk);
       else if (!sink.write(chunk)) await once(sink, "drain", { signal: stop });
     }
   }
