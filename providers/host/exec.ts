@@ -1,5 +1,5 @@
-import { once } from "node:events";
 import { Readable, type Writable } from "node:stream";
+import { unlessAborted } from "../../base/abort.ts";
 import { formatDuration, timerDelay, within } from "../../base/time.ts";
 import { killPatienceMs, type SpawnOptions, startCommand } from "./command.ts";
 import { mostInputBytes } from "./session-script.ts";
@@ -63,6 +63,15 @@ class Tail {
   }
 }
 
+/** A stream that was destroyed with no error would never drain, and never fail. */
+async function drained(sink: Writable, signal: AbortSignal): Promise<void> {
+  const { promise, resolve } = Promise.withResolvers<void>();
+  sink.on("drain", resolve).on("close", resolve);
+  if (sink.destroyed) resolve();
+  await unlessAborted(promise, signal).finally(() => sink.off("drain", resolve).off("close", resolve));
+  if (sink.destroyed) throw sink.errored ?? new Error("the stream that takes the command's output was closed");
+}
+
 /** A session takes input only as part of the command's text. */
 async function startInSession(
   transport: Transport,
@@ -112,7 +121,7 @@ export async function execute(
     for await (const chunk of from[name] as AsyncIterable<Buffer>) {
       if ((bytes += chunk.length) > maxOutputBytes) exceed("output", `wrote more than ${maxOutputBytes} bytes`);
       else if (!sink) kept[name].add(chunk);
-      else if (!sink.write(chunk)) await once(sink, "drain", { signal: stop });
+      else if (!sink.write(chunk)) await drained(sink, stop);
     }
   }
 
