@@ -14,11 +14,17 @@ const codes = {
   "Read-only file system": "EROFS",
   "No space left on device": "ENOSPC",
   "Disk quota exceeded": "ENOSPC",
+  "Quota exceeded": "ENOSPC",
 } as const;
 
 type Cause = keyof typeof codes;
 
 const causePattern = new RegExp(`: (${Object.keys(codes).join("|")})$`, "gm");
+
+/** Whether a program's error output tells of a full disk or a spent quota. */
+export function tellsOfFullDisk(stderr: string): boolean {
+  return Object.entries(codes).some(([cause, code]) => code === "ENOSPC" && stderr.includes(cause));
+}
 
 /** The machine refused a file operation. */
 export class FileError extends Error {

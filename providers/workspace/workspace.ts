@@ -4,6 +4,7 @@ import { PermanentError, TransientError } from "../../base/errors.ts";
 import type { Reason } from "../../base/reasons.ts";
 import { printable, shellQuote } from "../../base/text.ts";
 import type { Handle } from "../../crds/environment-status.ts";
+import { tellsOfFullDisk } from "../host/file-error.ts";
 import type { ExecOptions, ExecResult, Host } from "../host/host.ts";
 
 export type Layout = Pick<Handle, "root" | "home" | "stateDirectory" | "runDirectory">;
@@ -84,7 +85,8 @@ export class Workspace {
 function checked(result: ExecResult, call: string[], reason: Reason): ExecResult {
   if (result.code === 0) return result;
   const stderr = printable(result.stderr).trim();
-  if (/No space left on device|Disk quota exceeded|Wrote only \d+ of \d+ bytes/.test(stderr)) throw diskFull();
+  // GNU tar names no cause for a write that was cut short.
+  if (tellsOfFullDisk(stderr) || /Wrote only \d+ of \d+ bytes/.test(stderr)) throw diskFull();
   const [, given, message] = /^envop-failure (\w+) ([^]*)/m.exec(stderr) ?? [];
   if (given && message) throw new PermanentError(given as Reason, message);
   const cause = `${call[0]?.replaceAll("_", " ")} ended with code ${result.code}: ${stderr.slice(-600)}`;
