@@ -55,7 +55,9 @@ export const markedResources = z.array(
 
 export const baseUrl = z.url({ protocol: /^https?$/ }).optional();
 
-export function handleOf({ name, ownsRoot }: EnvironmentProvider): z.ZodType<status.Handle> {
+export function handleOf(provider: EnvironmentProvider): z.ZodType<status.Handle> {
+  const { name, ownsRoot } = provider;
+  const ssh = sshRoute.refine(() => provider.authorize, "needs the method authorize, or no user could log in");
   return status.handle
     .extend({
       provider: z.literal(name),
@@ -66,22 +68,19 @@ export function handleOf({ name, ownsRoot }: EnvironmentProvider): z.ZodType<sta
       writeRoots: z.array(directory).max(16),
       managed: z.boolean().refine((managed) => ownsRoot || !managed, "must be false, since ownsRoot is"),
       persisted: z
-        .looseObject({ ssh: sshRoute.optional(), podName: z.string().optional(), container: z.string().optional() })
+        .looseObject({ ssh: ssh.optional(), podName: z.string().optional(), container: z.string().optional() })
         .refine(canBeStored, notStorable)
         .transform(asStored),
     })
     .superRefine((handle, context) => {
+      const refuse = (field: string, message: string): void =>
+        context.addIssue({ code: "custom", path: [field], message });
       for (const field of ["home", "stateDirectory", "runDirectory"] as const) {
-        if (holds(handle.root, handle[field]))
-          context.addIssue({ code: "custom", path: [field], message: "must be outside the root" });
+        if (holds(handle.root, handle[field])) refuse(field, "must be outside the root");
       }
       for (const field of ["root", "home", "stateDirectory"] as const) {
         if (holds(handle.runDirectory, handle[field]))
-          context.addIssue({
-            code: "custom",
-            path: [field],
-            message: "must be outside runDirectory, which a suspend removes",
-          });
+          refuse(field, "must be outside runDirectory, which a suspend removes");
       }
     });
 }

@@ -5,6 +5,7 @@ import { testCall as call, testContext, testProvider } from "./testing/context.t
 
 const layout = { root: "/w/repo", home: "/w/home", stateDirectory: "/w/state", runDirectory: "/w/run" };
 const handle = { provider: "box", ...layout, writeRoots: [], managed: true, persistent: true, persisted: { id: 7 } };
+const ssh = { address: "box", port: 22, user: "dev", hostKeys: [], jumpHost: undefined };
 const subject = { mark: { instance: "a", installation: "b" }, namespace: "team", options: {}, hasFiles: false };
 
 function box(changes = {}) {
@@ -27,16 +28,15 @@ test("options are parsed for place and provision, and bad ones never reach the p
   for (const method of ["place", "provision"]) {
     await expect(provider[method](bad, call)).rejects.toThrow(/^spec\.provider\.plugin\.options\.size: /);
     await provider[method](subject, call);
-    expect(inner[method].mock.calls).toEqual([[{ ...subject, options: { size: 1 } }, call]]);
+    expect(inner[method].mock.calls).toEqual([[{ ...subject, options: { size: 1 } }, expect.objectContaining(call)]]);
   }
   await provider.destroy(bad, call);
   expect(inner.destroy).toHaveBeenCalledWith({ ...subject, options: undefined }, call);
 });
 
 test("a good handle passes unchanged", async () => {
-  const ssh = { address: "box", port: 22, user: "dev", hostKeys: [], jumpHost: undefined };
   const good = { ...handle, persisted: { ssh, zone: undefined, tags: [{ name: "a", value: undefined }] } };
-  const provider = await testProvider(box({ provision: async () => good }));
+  const provider = await testProvider(box({ provision: async () => good, authorize() {} }));
   expect(await provider.provision(subject, call)).toEqual(good);
 });
 
@@ -50,6 +50,7 @@ test.for([
   ["handle.root", { runDirectory: "/w" }],
   ["handle.home", { runDirectory: "/w/home" }],
   ["handle.persisted.ssh.port", { persisted: { ssh: { address: "box" } } }],
+  ["handle.persisted.ssh", { persisted: { ssh } }],
   ["handle.persisted", { persisted: { count: 1n } }],
   ["handle.persisted", { persisted: { text: "x".repeat(70_000) } }],
   ["handle.managed", {}, { ownsRoot: false }],
@@ -58,6 +59,17 @@ test.for([
   const error = await provider.provision(subject, call).catch((thrown) => thrown);
   expect(error).toBeInstanceOf(PermanentError);
   expect(error.message).toContain(`${field}:`);
+});
+
+test("a bad handle cannot be foreseen", async () => {
+  async function provision(_, { foresee }) {
+    foresee({ ...handle, root: "/" });
+    foresee(handle);
+    return handle;
+  }
+  const foresee = vi.fn();
+  await (await testProvider(box({ provision }))).provision(subject, { ...call, foresee });
+  expect(foresee.mock.calls).toEqual([[handle]]);
 });
 
 test("a presence that cannot be read is never taken for missing", async () => {

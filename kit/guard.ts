@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { PermanentError, TransientError } from "../base/errors.ts";
-import { summary } from "../crds/environment-status.ts";
+import { type Handle, summary } from "../crds/environment-status.ts";
 import type { Provider, Subject } from "../providers/provider.ts";
 import { baseUrl, handleOf, markedResources, placement, presenceOf } from "./answers.ts";
 import { describeIssues } from "./issues.ts";
@@ -41,8 +41,14 @@ export function guarded(provider: EnvironmentProvider): Provider {
     options: z.unknown(),
     place: async (subject, call) =>
       checked("placement", placement, await provider.place(await withOptions(subject), call)),
-    provision: async (subject, call) =>
-      checked("handle", handle, await provider.provision(await withOptions(subject), call)),
+    async provision(subject, call) {
+      // Scripts run by a foreseen handle too. A bad one is only passed over, and the final one is what gets refused.
+      const foresee = (foreseen: Handle): void => {
+        const { data } = handle.safeParse(foreseen);
+        if (data) call.foresee?.(data);
+      };
+      return checked("handle", handle, await provider.provision(await withOptions(subject), { ...call, foresee }));
+    },
     // An answer that cannot be read says nothing of the machine.
     reconnect: async (subject, call) =>
       checked("presence", presence, await provider.reconnect(bare(subject), call), TransientError),

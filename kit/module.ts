@@ -9,7 +9,7 @@ import type { Provider } from "../providers/provider.ts";
 export interface EnvironmentProvider<Options = unknown>
   extends
     Pick<Provider<Options>, "options" | "place" | "provision">,
-    Omit<Provider, "options" | "place" | "provision" | "backend" | "volumeOf"> {}
+    Omit<Provider, "options" | "place" | "provision" | "attribute" | "imageDigestOf" | "backend" | "volumeOf"> {}
 
 export interface KubernetesRequest {
   method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
