@@ -37,13 +37,16 @@ export type Presence =
   | {
       state: "present";
       running: boolean;
-      /** Why not. */ cause?: string;
-      /** If the way to the machine has changed. */ handle?: Handle;
+      /** Why it is not running. */
+      cause?: string;
+      /** If the way to the machine has changed. */
+      handle?: Handle;
     }
   | {
       state: "missing";
       message: string;
-      /** The machine is lost, but a disk is still there to be rescued by hand. */ diskRemains?: boolean;
+      /** The machine is lost, but a disk is still there to be rescued by hand. */
+      diskRemains?: boolean;
     };
 
 /** With the mark, `namespace` and `placement` make a subject that `suspend` and `destroy` accept, with no options. */

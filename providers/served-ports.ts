@@ -1,4 +1,3 @@
-import { same } from "../base/same.ts";
 import { instanceKey } from "../crds/names.ts";
 import type { Draft, StoredObject } from "../crds/object.ts";
 import type { Api } from "../kube/api.ts";
@@ -78,7 +77,7 @@ async function ensureCurrent<T extends StoredObject>(
   call: Call,
 ): Promise<void> {
   const { metadata } = await objects.ensure(draft, mark);
-  if (same(metadata.annotations?.[portKey], draft.metadata.annotations?.[portKey])) return;
+  if (metadata.annotations?.[portKey] === draft.metadata.annotations?.[portKey]) return;
   await objects.remove(metadata, mark, call);
   await objects.ensure(draft, mark);
 }

@@ -24,6 +24,7 @@ export async function importProviders(entries: ModuleEntry[], ports: Ports): Pro
       if (!existsSync(file)) throw new Error(`there is no file ${file}`);
       const exports: { default?: unknown } = await import(pathToFileURL(file).href);
       const provider = await openModule(exports.default, withVariables(settings ?? {}, process.env), ports);
+      // Options that cannot be published as a JSON Schema refuse the module here, where `check` sees it too.
       const { name } = entryFor(provider);
       if (holders.has(name)) throw new Error(`the name "${name}" is taken by ${holders.get(name)}`);
       holders.set(name, module);

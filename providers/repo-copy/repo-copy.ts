@@ -3,7 +3,7 @@ import { PermanentError, TransientError } from "../../base/errors.ts";
 import { instanceKey } from "../../crds/names.ts";
 import type { StoredObject } from "../../crds/object.ts";
 import { type RepoCopyOptions, repoCopyOptions } from "../../crds/repo-copy.ts";
-import { type Claim, type ObjectKey, type Pod } from "../../kube/resources.ts";
+import type { Claim, ObjectKey, Pod } from "../../kube/resources.ts";
 import { defineEnvironmentProvider, type Provider, type Subject } from "../provider.ts";
 import { connectToPod, handleFor, mountPath, persisted } from "./handle.ts";
 import type { Machines } from "./machines.ts";
@@ -74,6 +74,7 @@ export function repoCopy(machines: Machines, defaultImage: string): Provider<Rep
     },
 
     connect: (subject, handle) => {
+      // It throws for another instance's handle.
       keyFor({ ...subject, handle });
       return connectToPod(machines.api.connection, subject.namespace, handle);
     },

@@ -66,7 +66,7 @@ function quoted(names: string[]): string {
   return names.map((name) => `"${name}"`).join(", ") || "none";
 }
 
-export function problemWith(card: Card, { name, tools = [], children = [] }: Serves): string | undefined {
+function problemWith(card: Card, { name, tools = [], children = [] }: Serves): string | undefined {
   const childName = (child: z.infer<typeof single>): string => child.environment_name || child.name;
   const childNames = card.children_environments?.map(childName);
   // A card that lists children, even none, stands for them and not for itself.

@@ -1,4 +1,7 @@
 import { PermanentError } from "../../base/errors.ts";
+import { shellQuote } from "../../base/text.ts";
+
+export { shellQuote as shellWord };
 
 type Secret = Record<string, string>;
 
@@ -36,7 +39,7 @@ export function filesFor(credentials: GitCredentials, url: string, directory: st
   const config: ConfigEntry[] = [];
   if (http?.login) {
     files["login"] = `username=${http.login.username}\npassword=${http.login.password}\n`;
-    const helper = `!f() { if [ "$1" = get ]; then cat ${shellWord(`${directory}/login`)}; fi; }; f`;
+    const helper = `!f() { if [ "$1" = get ]; then cat ${shellQuote(`${directory}/login`)}; fi; }; f`;
     // The empty value drops helpers set earlier, which might store the password.
     config.push(["credential", http.origin, "helper", ""], ["credential", http.origin, "helper", helper]);
   } else if (http) {
@@ -51,7 +54,7 @@ export function filesFor(credentials: GitCredentials, url: string, directory: st
     files["identity"] = ssh.identity;
     files["known_hosts"] = ssh.knownHosts;
     files["ssh_config"] = sshConfig(directory);
-    config.push(["core", undefined, "sshCommand", `ssh -F ${shellWord(`${directory}/ssh_config`)}`]);
+    config.push(["core", undefined, "sshCommand", `ssh -F ${shellQuote(`${directory}/ssh_config`)}`]);
   }
   return { ...files, gitconfig: formatGitConfig(config) };
 }
@@ -84,10 +87,6 @@ export function formatGitConfig(entries: ConfigEntry[]): string {
     text += `\t${key} = ${/^[\w+*:/.@-]+$/.test(value) ? value : quoted(value)}\n`;
   }
   return text;
-}
-
-export function shellWord(text: string): string {
-  return `'${text.replaceAll("'", `'\\''`)}'`;
 }
 
 function entry(secret: Secret, ...keys: string[]): string | undefined {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { hostKeysFor, parsePublicKey } from "./known-hosts.ts";
+import { hostKeysFor } from "./known-hosts.ts";
+import { parsePublicKey } from "./public-key.ts";
 
 function blob(...fields) {
   const parts = fields.map((field) => Buffer.from(field)).flatMap((field) => [Buffer.of(0, 0, 0, field.length), field]);
