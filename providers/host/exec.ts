@@ -1,7 +1,7 @@
-import { once } from "node:events";
 import { Readable, type Writable } from "node:stream";
+import { unlessAborted } from "../../base/abort.ts";
 import { formatDuration, timerDelay, within } from "../../base/time.ts";
-import { checkCommand, killPatienceMs, type SpawnOptions, startCommand } from "./command.ts";
+import { killPatienceMs, type SpawnOptions, startCommand } from "./command.ts";
 import { mostInputBytes } from "./session-script.ts";
 import type { Command, Transport } from "./transport.ts";
 
@@ -37,8 +37,39 @@ export class LimitError extends Error {
   }
 }
 
-function endOf(bytes: Buffer<ArrayBuffer>, most: number): Buffer<ArrayBuffer> {
-  return bytes.subarray(Math.max(bytes.length - most, 0));
+/** The last bytes of a stream. It is cut only at twice its size, or every chunk would copy all that is kept. */
+class Tail {
+  readonly #most: number;
+  #chunks: Buffer[] = [];
+  #size = 0;
+
+  constructor(most: number) {
+    this.#most = most;
+  }
+
+  add(chunk: Buffer): void {
+    this.#chunks.push(chunk);
+    if ((this.#size += chunk.length) <= 2 * this.#most) return;
+    this.#chunks = [this.#bytes()];
+    this.#size = this.#most;
+  }
+
+  toString(): string {
+    return this.#bytes().toString();
+  }
+
+  #bytes(): Buffer {
+    return Buffer.concat(this.#chunks).subarray(Math.max(this.#size - this.#most, 0));
+  }
+}
+
+/** A stream that was destroyed with no error would never drain, and never fail. */
+async function drained(sink: Writable, signal: AbortSignal): Promise<void> {
+  const { promise, resolve } = Promise.withResolvers<void>();
+  sink.on("drain", resolve).on("close", resolve);
+  if (sink.destroyed) resolve();
+  await unlessAborted(promise, signal).finally(() => sink.off("drain", resolve).off("close", resolve));
+  if (sink.destroyed) throw sink.errored ?? new Error("the stream that takes the command's output was closed");
 }
 
 /** A session takes input only as part of the command's text. */
@@ -51,7 +82,6 @@ async function startInSession(
   const isWhole = typeof input === "string" || input instanceof Uint8Array;
   if (!transport.startInSession || outlivesCaller || !isWhole || Buffer.byteLength(input) > mostInputBytes)
     return undefined;
-  checkCommand(words);
   return transport.startInSession(words, Buffer.from(input), signal);
 }
 
@@ -85,13 +115,13 @@ export async function execute(
       : setTimeout(() => exceed("time", `did not finish in ${formatDuration(timeoutMs)}`), timerDelay(timeoutMs));
 
   let bytes = 0;
-  const kept = { stdout: Buffer.alloc(0), stderr: Buffer.alloc(0) };
+  const kept = { stdout: new Tail(keepBytes), stderr: new Tail(keepBytes) };
   const texts = (): Omit<ExecResult, "code"> => ({ stdout: kept.stdout.toString(), stderr: kept.stderr.toString() });
   async function read(from: Command, name: keyof typeof kept, sink?: Writable): Promise<void> {
     for await (const chunk of from[name] as AsyncIterable<Buffer>) {
       if ((bytes += chunk.length) > maxOutputBytes) exceed("output", `wrote more than ${maxOutputBytes} bytes`);
-      else if (!sink) kept[name] = endOf(Buffer.concat([kept[name], chunk]), keepBytes);
-      else if (!sink.write(chunk)) await once(sink, "drain", { signal: stop });
+      else if (!sink) kept[name].add(chunk);
+      else if (!sink.write(chunk)) await drained(sink, stop);
     }
   }
 

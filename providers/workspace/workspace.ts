@@ -1,8 +1,10 @@
 import { readFileSync } from "node:fs";
+import { PassThrough, type Readable } from "node:stream";
 import { PermanentError, TransientError } from "../../base/errors.ts";
 import type { Reason } from "../../base/reasons.ts";
 import { printable, shellQuote } from "../../base/text.ts";
 import type { Handle } from "../../crds/environment-status.ts";
+import { tellsOfFullDisk } from "../host/file-error.ts";
 import type { ExecOptions, ExecResult, Host } from "../host/host.ts";
 
 export type Layout = Pick<Handle, "root" | "home" | "stateDirectory" | "runDirectory">;
@@ -57,6 +59,21 @@ export class Workspace {
     return checked(await this.host.exec(this.command(source, call), options), call, reason);
   }
 
+  /** Like `run`, while `consume` reads the output, which ends only if the call succeeds. If either fails, both stop. */
+  async runInto(
+    consume: (output: Readable, signal: AbortSignal) => Promise<unknown>,
+    source: string,
+    call: string[],
+    signal: AbortSignal,
+    reason?: Reason,
+  ): Promise<void> {
+    const output = new PassThrough();
+    const over = new AbortController();
+    const both = AbortSignal.any([signal, over.signal]);
+    const running = this.run(source, call, { signal: both, output }, reason).then(() => output.end());
+    await Promise.all([running, consume(output, both)]).finally(() => over.abort());
+  }
+
   /** Like `run`, with the output of another command on this machine as input. The bytes never leave the machine. */
   async runPiped(feeder: string[], source: string, call: string[], signal: AbortSignal, reason: Reason): Promise<void> {
     const [left, right] = [feeder, this.command(source, call)].map((words) => words.map(shellQuote).join(" "));
@@ -68,7 +85,8 @@ export class Workspace {
 function checked(result: ExecResult, call: string[], reason: Reason): ExecResult {
   if (result.code === 0) return result;
   const stderr = printable(result.stderr).trim();
-  if (/No space left on device|Disk quota exceeded|Wrote only \d+ of \d+ bytes/.test(stderr)) throw diskFull();
+  // GNU tar names no cause for a write that was cut short.
+  if (tellsOfFullDisk(stderr) || /Wrote only \d+ of \d+ bytes/.test(stderr)) throw diskFull();
   const [, given, message] = /^envop-failure (\w+) ([^]*)/m.exec(stderr) ?? [];
   if (given && message) throw new PermanentError(given as Reason, message);
   const cause = `${call[0]?.replaceAll("_", " ")} ended with code ${result.code}: ${stderr.slice(-600)}`;
