@@ -4,8 +4,9 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { messageOf, PermanentError, TransientError } from "../../base/errors.ts";
+import { SharedWork } from "../../base/shared-work.ts";
 import { DiskUsage } from "./disk-usage.ts";
-import { scoped, SharedWork } from "./shared-work.ts";
+import { scoped } from "./scoped.ts";
 
 /** A directory that never changes once it is built, and what its builder learned. */
 export interface Stored<T = unknown> {
@@ -61,7 +62,7 @@ export class DiskStore {
     this.#holdKey(recipe.key, signal);
     const stored =
       this.#entries.get(recipe.key)?.stored ??
-      (await this.#builds.join(recipe.key, signal, (shared) => this.#tracked(this.#build(recipe, shared))));
+      (await this.#builds.join(recipe.key, (shared) => this.#tracked(this.#build(recipe, shared)), signal));
     return stored as Stored<T>;
   }
 

@@ -1,6 +1,6 @@
 import { PermanentError } from "../../base/errors.ts";
+import { SharedWork } from "../../base/shared-work.ts";
 import { isBranchName } from "./ref-names.ts";
-import { SharedWork } from "./shared-work.ts";
 import { digestOf, type Upstream } from "./upstream.ts";
 
 /** What upstream advertised at one moment. */
@@ -23,7 +23,7 @@ export class Listings {
 
   /** The answer is never older than the call. Forges have very many other refs, so only `otherRef` is kept of those. */
   current(upstream: Upstream, signal: AbortSignal, otherRef = ""): Promise<Listing> {
-    return this.#work.joinNext(`${upstream.id} ${otherRef}`, signal, (shared) => list(upstream, otherRef, shared));
+    return this.#work.joinNext(`${upstream.id} ${otherRef}`, (shared) => list(upstream, otherRef, shared), signal);
   }
 }
 

@@ -2,10 +2,10 @@ import { randomUUID } from "node:crypto";
 import { copyFile, readdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { ExplainedError, TransientError } from "../../base/errors.ts";
+import { SharedWork } from "../../base/shared-work.ts";
 import { forDays, type DiskStore, type Stored } from "./disk-store.ts";
 import { objectFormatOf, type BareRepository, type LocalGit, type ObjectFormat } from "./git.ts";
 import { refsDigest, type Listing } from "./listings.ts";
-import { SharedWork } from "./shared-work.ts";
 import type { Upstream } from "./upstream.ts";
 
 interface MirrorState {
@@ -42,7 +42,7 @@ export class Mirrors {
       const mirror = this.#latest(upstream, signal);
       if (mirror && (mirror.value.digest === listing.digest || mirror.value.startedAt > listing.startedAt))
         return mirror;
-      await this.#updates.join(upstream.id, signal, (shared) => this.#update(upstream, listing, shared));
+      await this.#updates.join(upstream.id, (shared) => this.#update(upstream, listing, shared), signal);
     }
   }
 

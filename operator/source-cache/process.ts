@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { onAbort } from "../../base/abort.ts";
 
 export interface ProcessOptions {
   cwd: string;
@@ -46,11 +47,10 @@ export async function runProcess(program: string, args: string[], options: Proce
       // It has already ended.
     }
   };
-  const abort = (): void => stop(signal.reason);
   const stall = (): void =>
     stop(new ProcessFailed(program, null, `no progress for ${(silenceMs ?? 0) / 1000} s`, true));
   const silence = silenceMs === undefined ? undefined : setTimeout(stall, silenceMs);
-  signal.addEventListener("abort", abort);
+  const stopListening = onAbort(signal, () => stop(signal.reason));
 
   child.stdout.setEncoding("utf8").on("data", (chunk: string) => {
     silence?.refresh();
@@ -81,6 +81,6 @@ export async function runProcess(program: string, args: string[], options: Proce
     return stdout;
   } finally {
     clearTimeout(silence);
-    signal.removeEventListener("abort", abort);
+    stopListening();
   }
 }

@@ -18,7 +18,7 @@ import type { HostGuard } from "./host-guard.ts";
 import { Listings } from "./listings.ts";
 import { Mirrors } from "./mirrors.ts";
 import type { Prepared } from "./protocol.ts";
-import { scoped } from "./shared-work.ts";
+import { scoped } from "./scoped.ts";
 import { checkoutArguments, snapshotMembers, type Clone } from "./snapshot-layout.ts";
 import { SnapshotPlanner, type Suppliers } from "./snapshot-planner.ts";
 import { tar } from "./tar.ts";

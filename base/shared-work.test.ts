@@ -2,8 +2,6 @@ import { setImmediate as tick } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { SharedWork } from "./shared-work.ts";
 
-const never = new AbortController().signal;
-
 function controlled() {
   const runs: (Record<"resolve" | "reject", (value: string) => void> & { signal: AbortSignal })[] = [];
   const work = (signal: AbortSignal): Promise<string> =>
@@ -14,7 +12,7 @@ function controlled() {
 test("work goes on until the last who shares it leaves", async () => {
   const { shared, runs, work } = controlled();
   const [first, second] = [new AbortController(), new AbortController()];
-  const waiting = [shared.join("key", first.signal, work), shared.join("key", second.signal, work)];
+  const waiting = [shared.join("key", work, first.signal), shared.join("key", work, second.signal)];
   first.abort();
   await expect(waiting[0]).rejects.toThrow("aborted");
   expect(runs.map(({ signal }) => signal.aborted)).toEqual([false]);
@@ -27,12 +25,13 @@ test.for(["resolve", "reject"] as const)(
   "those who want a fresh answer share the next run, if this one %ss",
   async (outcome) => {
     const { shared, runs, work } = controlled();
-    const early = shared.joinNext("key", never, work).catch(() => "stale");
-    const late = [shared.joinNext("key", never, work), shared.joinNext("key", never, work)];
+    const early = shared.joinNext("key", work).catch(() => "stale");
+    const late = [shared.joinNext("key", work), shared.joinNext("key", work, new AbortController().signal)];
     runs[0]?.[outcome]("stale");
     await tick();
+    expect(shared.isRunning("key")).toBe(true);
     runs[1]?.resolve("fresh");
     expect(await Promise.all([early, ...late])).toEqual(["stale", "fresh", "fresh"]);
-    expect(runs).toHaveLength(2);
+    expect([runs.length, shared.isRunning("key")]).toEqual([2, false]);
   },
 );
