@@ -26,10 +26,7 @@ export interface Contents {
   lfsObjects?: Stored;
 }
 
-interface Survey {
-  commit: string;
-  mayHaveSetup: boolean;
-  submodules: Submodule[];
+interface Survey extends Omit<Contents, "lfsObjects"> {
   /** Of the file lfs.json, which can be too large to keep in memory. */
   lfsDigest?: string;
 }

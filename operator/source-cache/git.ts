@@ -2,8 +2,8 @@ import { copyFile, link, mkdir, readdir } from "node:fs/promises";
 import { availableParallelism } from "node:os";
 import { dirname, join, relative } from "node:path";
 import { PermanentError } from "../../base/errors.ts";
-import { gist } from "./failures.ts";
 import { Limiter } from "../../base/limiter.ts";
+import { gist } from "./failures.ts";
 import { ProcessFailed, runProcess, type ProcessOptions } from "./process.ts";
 
 export type ObjectFormat = "sha1" | "sha256";

@@ -3,14 +3,13 @@ import { createWriteStream } from "node:fs";
 import type { IncomingMessage } from "node:http";
 import { pipeline } from "node:stream/promises";
 import { z } from "zod";
-import { bracketed } from "../../base/text.ts";
 import { messageOf } from "../../base/errors.ts";
-import { shellWord } from "../../providers/workspace/git-credentials.ts";
+import { Limiter } from "../../base/limiter.ts";
+import { bracketed, shellQuote } from "../../base/text.ts";
 import { authenticationFailed, unreachable } from "./failures.ts";
 import { isHttp, onOrigin } from "./git-url.ts";
 import { GuardedHttp, lfsFailed, type HttpRequest } from "./guarded-http.ts";
 import type { LfsPointer } from "./lfs-pointers.ts";
-import { Limiter } from "../../base/limiter.ts";
 import type { Upstream } from "./upstream.ts";
 
 const actionSchema = z.object({ href: z.string(), header: z.record(z.string(), z.string()).nullish() });
@@ -75,7 +74,7 @@ export class LfsDownload {
     const guess = { href: `${repository.replace(/(\.git)?\/*$/, "")}.git/info/lfs` };
     if (url.protocol !== "ssh") return guess;
     // Some forges split the command at spaces and know no quoting.
-    const path = /^[\w./~-]+$/.test(url.path) ? url.path : shellWord(url.path);
+    const path = /^[\w./~-]+$/.test(url.path) ? url.path : shellQuote(url.path);
     const answer = await this.#server.overSsh(`git-lfs-authenticate ${path} download`, this.#signal);
     const granted = actionSchema.partial().safeParse(parseJson(answer)).data;
     return { href: granted?.href ?? guess.href, header: granted?.header };

@@ -3,15 +3,15 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { getCACertificates } from "node:tls";
-import { bracketed } from "../../base/text.ts";
 import { ExplainedError, PermanentError } from "../../base/errors.ts";
-import { filesFor, shellWord, type GitCredentials } from "../../providers/workspace/git-credentials.ts";
+import { Limiter } from "../../base/limiter.ts";
+import { bracketed, shellQuote } from "../../base/text.ts";
+import { filesFor, type GitCredentials } from "../../providers/workspace/git-credentials.ts";
 import { explainGitOutput } from "./failures.ts";
 import { isHttp, onOrigin, parseGitUrl, type GitUrl } from "./git-url.ts";
 import { isOurFault, runGit, type BareRepository, type GitOptions } from "./git.ts";
 import { GuardedProxy } from "./guarded-proxy.ts";
 import type { HostGuard } from "./host-guard.ts";
-import { Limiter } from "../../base/limiter.ts";
 import { ProcessFailed, runProcess } from "./process.ts";
 
 /** What all connections to git servers have in common. */
@@ -172,7 +172,7 @@ export class Upstream {
   }
 
   async #sshRoute(directory: string, signal: AbortSignal): Promise<Route> {
-    const command = ["ssh", ...(await this.#sshOptions(directory, signal))].map(shellWord).join(" ");
+    const command = ["ssh", ...(await this.#sshOptions(directory, signal))].map(shellQuote).join(" ");
     return { url: this.url.text, env: { GIT_ALLOW_PROTOCOL: "ssh", GIT_SSH_COMMAND: command, GIT_SSH_VARIANT: "ssh" } };
   }
 
