@@ -8,7 +8,7 @@ import { admit, allows, type Backends } from "../backends.ts";
 import type { Call } from "../progress.ts";
 import type { Subject } from "../provider.ts";
 import type { Accounts } from "./accounts.ts";
-import { resolvePaths, type Site, site } from "./site.ts";
+import { type Resident, residentsOf, resolvePaths, type Site } from "./site.ts";
 
 type SshSubject = Subject<SshHostOptions>;
 
@@ -63,12 +63,18 @@ function whyNone({ metadata }: Backend, suitable: HostEntry[], tried: Map<string
   );
 }
 
-export function isPortTaken(backends: Backends, backend: string, host: string, { mark, servedPort }: Subject): boolean {
-  return backends.tenantsOf(backend).some(({ instance, placement: { details } }) => {
-    return (
-      servedPort && details.port === servedPort && instance !== mark.instance && site.parse(details).host.name === host
-    );
-  });
+/** The back end's other instances, by the name of their host. */
+function neighboursOf(backends: Backends, backend: string, { mark }: Subject): Map<string, Resident[]> {
+  const others = residentsOf(backends, backend).filter(({ instance }) => instance !== mark.instance);
+  return Map.groupBy(others, ({ host }) => host.name);
+}
+
+function anyServes(residents: Resident[] | undefined, servedPort: number | undefined): boolean {
+  return servedPort !== undefined && (residents ?? []).some(({ port }) => port === servedPort);
+}
+
+export function isPortTaken(backends: Backends, { backend, host }: Site, subject: Subject): boolean {
+  return anyServes(neighboursOf(backends, backend, subject).get(host.name), subject.servedPort);
 }
 
 function placementOf(details: Site, { mark }: Subject): Placement {
@@ -82,27 +88,24 @@ function placementOf(details: Site, { mark }: Subject): Placement {
 }
 
 function rankedHosts(backends: Backends, backend: Backend, suitable: HostEntry[], subject: SshSubject): HostEntry[] {
-  const tenants = backends
-    .tenantsOf(backend.metadata.name)
-    .filter(({ instance }) => instance !== subject.mark.instance);
-  const byHost = Map.groupBy(tenants, ({ placement }) => site.parse(placement.details).host.name);
-  const load = ({ name }: HostEntry): number => byHost.get(name)?.length ?? 0;
+  const neighbours = neighboursOf(backends, backend.metadata.name, subject);
+  const load = ({ name }: HostEntry): number => neighbours.get(name)?.length ?? 0;
   const isDown = ({ name }: HostEntry): number =>
     Number(backend.status?.hosts?.some((each) => each.name === name && !each.reachable) ?? false);
 
   const withRoom = suitable.filter(
-    (entry) =>
-      load(entry) < (entry.capacity ?? Infinity) && !isPortTaken(backends, backend.metadata.name, entry.name, subject),
+    (entry) => load(entry) < (entry.capacity ?? Infinity) && !anyServes(neighbours.get(entry.name), subject.servedPort),
   );
   return withRoom.sort((a, b) => isDown(a) - isDown(b) || load(a) - load(b));
 }
 
 function suitableHosts(backends: Backends, backend: Backend, { options, namespace, source }: SshSubject): HostEntry[] {
   const path = source?.path;
+  const taken = accountsOfOthers(backends, namespace);
   const demands: [(entry: HostEntry) => unknown, string][] = [
     [({ name }) => (options.host ?? name) === name, `is named "${options.host}"; set spec.provider.sshHost.host`],
     [
-      (entry) => serves(backends, entry, namespace),
+      (entry) => entry.shared || ((entry.namespace ?? namespace) === namespace && !taken.has(accountOf(entry))),
       `has an account that is namespace ${namespace}'s alone, or shared; ask the admin`,
     ],
     [
@@ -119,30 +122,23 @@ function suitableHosts(backends: Backends, backend: Backend, { options, namespac
   return hosts;
 }
 
-/** An account that is not shared must be offered to no other namespace by any back end, and hold nothing of one. */
-function serves(backends: Backends, entry: HostEntry, namespace: string): boolean {
-  if (entry.shared) return true;
-  const account = ({ address, port = 22, user, jumpHost, webSocketUrl }: HostEntry): string =>
-    [user, address.toLowerCase(), port, jumpHost?.address, webSocketUrl].join(" ");
-  const offeredTo = backends
-    .all()
-    .flatMap((backend) =>
-      (backend.spec.ssh?.hosts ?? [])
-        .filter((other) => account(other) === account(entry))
-        .flatMap((other) =>
-          other.namespace ? [other.namespace].filter((only) => allows(backend, only)) : backend.spec.allowedNamespaces,
-        ),
+function accountOf({ address, port = 22, user, jumpHost, webSocketUrl }: HostEntry): string {
+  return [user, address.toLowerCase(), port, jumpHost?.address, webSocketUrl].join(" ");
+}
+
+/** The accounts that any back end offers to another namespace, or that hold something of one. */
+function accountsOfOthers(backends: Backends, namespace: string): Set<string> {
+  const isAnother = (each: string): boolean => each !== namespace;
+  const entries = backends.all().flatMap((backend) => {
+    const { ssh, allowedNamespaces } = backend.spec;
+    if (!ssh) return [];
+    const offered = ssh.hosts.filter(({ namespace: only }) =>
+      only ? isAnother(only) && allows(backend, only) : allowedNamespaces.some(isAnother),
     );
-  const holdsAnothers = backends
-    .all()
-    .flatMap(({ metadata, spec }) => (spec.ssh ? backends.tenantsOf(metadata.name) : []))
-    .some(
-      (tenant) =>
-        tenant.namespace !== namespace && account(site.parse(tenant.placement.details).host) === account(entry),
-    );
-  return (
-    (entry.namespace ?? namespace) === namespace && offeredTo.every((each) => each === namespace) && !holdsAnothers
-  );
+    const held = residentsOf(backends, backend.metadata.name).filter((each) => isAnother(each.namespace));
+    return [...offered, ...held.map(({ host }) => host)];
+  });
+  return new Set(entries.map(accountOf));
 }
 
 async function checkedPaths(

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { Backend } from "../../crds/backend.ts";
 import type { HostEntry } from "../../crds/ssh.ts";
+import type { Backends, Tenant } from "../backends.ts";
 import type { Host } from "../host/host.ts";
 import { type Layout, script, Workspace } from "../workspace/workspace.ts";
 
@@ -26,6 +27,14 @@ export const site = z.object({
 });
 
 export type Site = z.infer<typeof site>;
+
+export type Resident = Site & Pick<Tenant, "instance" | "namespace">;
+
+export function residentsOf(backends: Backends, backend: string): Resident[] {
+  return backends
+    .tenantsOf(backend)
+    .map(({ instance, namespace, placement }) => ({ ...site.parse(placement.details), instance, namespace }));
+}
 
 export function currentEntry({ spec }: Backend, { host }: Site): HostEntry {
   return spec.ssh?.hosts.find(({ name }) => name === host.name) ?? host;

@@ -135,14 +135,14 @@ export function sshHostProvider(backends: Backends, accounts: Accounts): Provide
 
     async expose(subject) {
       const { where, route } = reach(subject);
-      const { address } = route;
-      if (isPortTaken(backends, where.backend, where.host.name, subject)) {
+      if (!subject.servedPort) return undefined;
+      if (isPortTaken(backends, where, subject)) {
         throw new PermanentError(
           "NameConflict",
           `another environment on host ${where.host.name} serves port ${subject.servedPort}; set spec.serves.port`,
         );
       }
-      return subject.servedPort ? `http://${bracketed(address)}:${subject.servedPort}` : undefined;
+      return `http://${bracketed(route.address)}:${subject.servedPort}`;
     },
 
     // A directory has no labels.
