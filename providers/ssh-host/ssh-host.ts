@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { bracketed } from "../../base/text.ts";
-import { messageOf, PermanentError, TransientError } from "../../base/errors.ts";
+import { PermanentError, TransientError } from "../../base/errors.ts";
 import { same } from "../../base/same.ts";
+import { bracketed } from "../../base/text.ts";
 import type { Handle } from "../../crds/environment-status.ts";
 import { type SshHostOptions, sshHostOptions } from "../../crds/ssh.ts";
 import { backendNamed, type Backends } from "../backends.ts";
@@ -10,16 +10,16 @@ import { setAuthorizedKeys } from "../ssh-access/authorized-keys.ts";
 import { stopProcesses } from "../workspace/commands.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import type { Accounts } from "./accounts.ts";
+import { listMarked } from "./list.ts";
 import { isPortTaken, place } from "./place.ts";
 import { currentEntry, layoutOf, scripts, site } from "./site.ts";
-import { lookAt, markedOn } from "./survey.ts";
+import { HostWatch } from "./watch.ts";
 
 /** Making the directory is not aborted, lest it land after the destroy that follows. This bounds it instead. */
 const startTimeoutMs = 30_000;
 
 export function sshHostProvider(backends: Backends, accounts: Accounts): Provider<SshHostOptions> {
-  const boots = new Map<string, string | undefined>();
-  let changed: (instance: string) => void = () => {};
+  const watch = new HostWatch(backends, accounts);
 
   function reach({ mark, placement, handle, hasFiles }: Subject) {
     const where = site.parse(placement);
@@ -129,7 +129,7 @@ export function sshHostProvider(backends: Backends, accounts: Accounts): Provide
       if (where.mode !== "Attach")
         await workspace.run(scripts.worktree, ["remove_worktrees", checkout ?? ""], { signal });
       await run("remove", signal);
-      // On a disk that was full, they could only be turned into comments.
+      // Again, now that there is room: on a full disk, `release` could only turn the keys into comments.
       await setAuthorizedKeys(workspace, subject.mark, [], signal);
     },
 
@@ -148,46 +148,14 @@ export function sshHostProvider(backends: Backends, accounts: Accounts): Provide
     // A directory has no labels.
     async attribute() {},
 
-    async list(installation, { signal, progress }) {
-      const hosts = backends
-        .all()
-        .flatMap((backend) => (backend.spec.ssh?.hosts ?? []).map((entry) => ({ backend, entry })));
-      const lists = hosts.map(({ backend, entry }) =>
-        markedOn(accounts, backend, entry, installation, signal).catch((error: unknown) => {
-          progress.waiting(
-            "Unreachable",
-            `cannot list host ${entry.name} of ${backend.metadata.name}: ${messageOf(error)}`,
-          );
-          return [];
-        }),
-      );
-      return (await Promise.all(lists)).flat();
-    },
+    list: (installation, call) => listMarked(backends, accounts, installation, call),
 
-    onChange: (listener) => (changed = listener),
+    onChange: (listener) => (watch.changed = listener),
 
     backend: {
       kinds: ["ssh"],
-      forget: (name) => accounts.close(name),
-      async inspect(backend, { signal }) {
-        const inUse = backends
-          .tenantsOf(backend.metadata.name)
-          .map(({ placement }) => currentEntry(backend, site.parse(placement.details)));
-        accounts.closeAllBut(backend, [...(backend.spec.ssh?.hosts ?? []), ...inUse]);
-        const looks = (backend.spec.ssh?.hosts ?? []).map(async (entry) => {
-          const { status, boot } = await lookAt(accounts, backend, entry, signal);
-          const key = `${backend.metadata.name}/${entry.name}`;
-          const tenants = boots.has(key) && boots.get(key) !== boot ? backends.tenantsOf(backend.metadata.name) : [];
-          for (const { instance, placement } of tenants)
-            if (site.parse(placement.details).host.name === entry.name) changed(instance);
-          boots.set(key, boot);
-          return status;
-        });
-        const hosts = await Promise.all(looks);
-        const down = hosts.filter(({ reachable }) => !reachable);
-        const message = `${hosts.length - down.length} of ${hosts.length} hosts answer${down[0] ? `; ${down[0].name}: ${down[0].message}` : ""}`;
-        return { ready: down.length < hosts.length, message, hosts };
-      },
+      inspect: (backend, { signal }) => watch.inspect(backend, signal),
+      forget: (name) => watch.forget(name),
     },
   });
 }

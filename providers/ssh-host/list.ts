@@ -1,38 +1,31 @@
 import { messageOf } from "../../base/errors.ts";
-import { printable, truncate } from "../../base/text.ts";
-import { within } from "../../base/time.ts";
 import type { Backend } from "../../crds/backend.ts";
-import type { HostEntry, HostStatus } from "../../crds/ssh.ts";
+import type { HostEntry } from "../../crds/ssh.ts";
+import type { Backends } from "../backends.ts";
+import type { Call } from "../progress.ts";
 import type { MarkedResource } from "../provider.ts";
 import type { Accounts } from "./accounts.ts";
 import { accountWorkspace, resolvePaths, scripts } from "./site.ts";
 
-const lookTimeoutMs = 20_000;
-
-/** `boot` changes when the host restarts. */
-export async function lookAt(
+export async function listMarked(
+  backends: Backends,
   accounts: Accounts,
-  backend: Backend,
-  entry: HostEntry,
-  signal: AbortSignal,
-): Promise<{ status: HostStatus; boot?: string | undefined }> {
-  const { name } = entry;
-  try {
-    const workspace = accountWorkspace(accounts.of(backend, entry).host);
-    const { stdout } = await workspace.run(scripts.examine, ["describe_host"], {
-      signal: within(lookTimeoutMs, signal),
-    });
-    const [os, boot, ...gpus] = printable(stdout)
-      .trim()
-      .split("\n")
-      .map((line) => truncate(line, 256));
-    return { status: { name, reachable: true, os, gpus: gpus.slice(0, 64) }, boot };
-  } catch (error) {
-    return { status: { name, reachable: false, message: truncate(printable(messageOf(error)), 2048) } };
-  }
+  installation: string,
+  { signal, progress }: Call,
+): Promise<MarkedResource[]> {
+  const lists = backends.all().flatMap((backend) =>
+    (backend.spec.ssh?.hosts ?? []).map((entry) =>
+      markedOn(accounts, backend, entry, installation, signal).catch((error: unknown) => {
+        const where = `host ${entry.name} of ${backend.metadata.name}`;
+        progress.waiting("Unreachable", `cannot list ${where}: ${messageOf(error)}`);
+        return [];
+      }),
+    ),
+  );
+  return (await Promise.all(lists)).flat();
 }
 
-export async function markedOn(
+async function markedOn(
   accounts: Accounts,
   backend: Backend,
   entry: HostEntry,
