@@ -28,7 +28,7 @@ export function allows({ spec: { allowedNamespaces } }: Backend, namespace: stri
 
 /** The back end on which `subject` may be placed now. Reserve before the next await, or the answer may no longer hold. */
 export function admit(backends: Backends, kinds: BackendKind[], name: string | undefined, subject: Subject): Backend {
-  const { namespace, mark } = subject;
+  const { namespace } = subject;
   const isOfKind = ({ spec }: Backend): boolean => kinds.some((kind) => spec[kind]);
   const backend = name
     ? backends.get(name)
@@ -53,13 +53,15 @@ export function admit(backends: Backends, kinds: BackendKind[], name: string | u
   if (metadata.deletionTimestamp || !metadata.finalizers?.includes(finalizer)) {
     throw new TransientError("BackendNotReady", `${it} is being ${metadata.deletionTimestamp ? "deleted" : "set up"}`);
   }
-  const others = backends
-    .tenantsOf(metadata.name)
-    .filter((each) => each.namespace === namespace && each.instance !== mark.instance);
   const limit = spec.limits?.environmentsPerNamespace ?? Infinity;
-  if (others.length >= limit)
+  if (othersOfNamespace(backends, metadata.name, subject).length >= limit)
     throw new TransientError("QuotaExceeded", `waiting for room: ${it} allows a namespace ${limit} environments`);
   return backend;
+}
+
+/** What counts against the subject, under a back end's limits for each namespace. */
+export function othersOfNamespace(backends: Backends, backend: string, { namespace, mark }: Subject): Tenant[] {
+  return backends.tenantsOf(backend).filter((each) => each.namespace === namespace && each.instance !== mark.instance);
 }
 
 function onlyOne(candidates: Backend[]): Backend | undefined {

@@ -4,7 +4,7 @@ import { formatDuration, parseDuration } from "../../base/time.ts";
 import type { Backend } from "../../crds/backend.ts";
 import type { GpuVmOptions, VmFile, VmImage } from "../../crds/gpu-vm.ts";
 import type { Placement } from "../../crds/instance.ts";
-import { admit, type Backends } from "../backends.ts";
+import { admit, type Backends, othersOfNamespace } from "../backends.ts";
 import type { Call } from "../progress.ts";
 import type { Subject } from "../provider.ts";
 import type { Size } from "./backend.ts";
@@ -29,7 +29,7 @@ export async function place(
   const asked = sizeOf(options, image);
   refuseIfTooLarge(asked, backend);
   for (const file of options.files ?? []) refuseIfMisplaced(file);
-  awaitGpus(backends, backend, subject, asked);
+  requireRoomForGpus(backends, backend, subject, asked);
 
   const kind = await kinds.of(backend);
   const choice = await kind.choose({ subject, backend, image: image.name, size: asked }, call);
@@ -46,7 +46,7 @@ export async function place(
   };
   // Others may have taken the room while the back end was choosing.
   call.signal.throwIfAborted();
-  awaitGpus(backends, admit(backends, kinds.names, name, subject), subject, size);
+  requireRoomForGpus(backends, admit(backends, kinds.names, name, subject), subject, size);
   backends.reserve(subject, placement);
   return placement;
 }
@@ -73,13 +73,13 @@ function refuseIfMisplaced({ path }: VmFile): void {
   if (path.endsWith("/")) throw new PermanentError("Rejected", `file ${path} names a directory; add the file's name`);
 }
 
-function awaitGpus(backends: Backends, { metadata, spec }: Backend, { mark, namespace }: Subject, size: Size): void {
+function requireRoomForGpus(backends: Backends, { metadata, spec }: Backend, subject: Subject, size: Size): void {
   const limit = spec.limits?.gpusPerNamespace;
   if (limit === undefined || size.gpus === 0) return;
-  const held = backends
-    .tenantsOf(metadata.name)
-    .filter((each) => each.namespace === namespace && each.instance !== mark.instance)
-    .reduce((sum, { placement }) => sum + plan.parse(placement.details).size.gpus, 0);
+  const held = othersOfNamespace(backends, metadata.name, subject).reduce(
+    (sum, { placement }) => sum + plan.parse(placement.details).size.gpus,
+    0,
+  );
   if (held + size.gpus <= limit) return;
   throw new TransientError(
     "QuotaExceeded",

@@ -5,6 +5,8 @@ import type { Size } from "./backend.ts";
 /** The account that cloud-init makes. It can use sudo. */
 export const guestUser = "envop";
 
+export const sshPort = 22;
+
 export const guestLayout: Layout = {
   root: "/workspace/repo",
   home: "/workspace/home",

@@ -26,15 +26,14 @@ export class VmWatch {
     const before = this.#revisions.get(name);
     const now = new Map<string, string>();
     for (const { instance, revision } of listed) if (revision !== undefined) now.set(instance, revision);
-    const changed = [...new Set([...(before?.keys() ?? []), ...now.keys()])].filter(
-      (each) => before?.get(each) !== now.get(each),
+    const changed = new Set(
+      [...(before?.keys() ?? []), ...now.keys()].filter((each) => before?.get(each) !== now.get(each)),
     );
     for (const instance of changed) this.changed(instance);
 
-    const running = new Set(listed.filter((each) => each.running).map(({ instance }) => instance));
-    const isSuspect = (instance: string): boolean => !before || running.has(instance) || changed.includes(instance);
-    const unstopped =
-      !before || running.size > 0 || changed.length > 0 ? await this.#stopAgain(name, isSuspect, call) : [];
+    const suspects = changed.union(new Set(listed.filter(({ running }) => running).map(({ instance }) => instance)));
+    const isSuspect = (instance: string): boolean => !before || suspects.has(instance);
+    const unstopped = !before || suspects.size > 0 ? await this.#stopAgain(name, isSuspect, call) : [];
     // So that the next look finds these changed, and tries again.
     for (const instance of unstopped) now.set(instance, "");
     this.#revisions.set(name, now);

@@ -4,6 +4,7 @@ import { attributionPrefix } from "../../../crds/names.ts";
 import type { Backends } from "../../backends.ts";
 import type { Call } from "../../progress.ts";
 import type { Vm, VmBackend } from "../backend.ts";
+import { sshPort } from "../site.ts";
 import { type Account, Accounts } from "./account.ts";
 import { choose, type Ec2Details, networkOf } from "./choose.ts";
 import { type Clock, wallClock } from "./clock.ts";
@@ -12,7 +13,7 @@ import { InstanceTypes } from "./instance-types.ts";
 import { isAlive } from "./inventory.ts";
 import { listMarked } from "./list.ts";
 import { ensureRunning, find, runOf, stop } from "./power.ts";
-import { setRules, sshPort } from "./security-group.ts";
+import { setRules } from "./security-group.ts";
 import { tagsFor } from "./tags.ts";
 import { terminate } from "./terminate.ts";
 

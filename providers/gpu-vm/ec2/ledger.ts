@@ -4,7 +4,7 @@ import type { Clock } from "./clock.ts";
 import { isRefusal } from "./errors.ts";
 
 /** AWS advises waiting this long before believing that what was just made is not there. */
-export const settleMs = 5 * 60_000;
+const settleMs = 5 * 60_000;
 
 const request = z.object({ sentAt: z.number() });
 const entries = z.object({

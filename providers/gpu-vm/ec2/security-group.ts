@@ -11,11 +11,10 @@ import { same } from "../../../base/same.ts";
 import type { Ec2Sources } from "../../../crds/ec2.ts";
 import { digest } from "../../../crds/names.ts";
 import type { Mark } from "../../provider.ts";
+import { sshPort } from "../site.ts";
 import type { Errand } from "./errand.ts";
 import { ignoring } from "./errors.ts";
 import { tagsFor } from "./tags.ts";
-
-export const sshPort = 22;
 
 /** A name is unique in its VPC, so a repeated request makes no second group. */
 export function groupNameFor({ instance, installation }: Mark): string {
@@ -103,13 +102,13 @@ function rulesFor(port: number, { cidrs = [], securityGroupIds = [] }: Ec2Source
     IpProtocol: "tcp",
     FromPort: port,
     ToPort: port,
-    IpRanges: cidrs.map((cidr) => ({ CidrIp: networkOf(cidr) })),
+    IpRanges: cidrs.map((cidr) => ({ CidrIp: withoutHostBits(cidr) })),
     UserIdGroupPairs: securityGroupIds.map((GroupId) => ({ GroupId })),
   });
 }
 
 /** EC2 stores 10.0.0.7/24 as 10.0.0.0/24, which would never match what was asked for. */
-function networkOf(cidr: string): string {
+function withoutHostBits(cidr: string): string {
   const [address = "", bits] = cidr.split("/");
   const hostBits = (index: number): number => Math.min(Math.max(8 * (index + 1) - Number(bits), 0), 8);
   const octets = address.split(".").map((octet, index) => (Number(octet) >> hostBits(index)) << hostBits(index));

@@ -6,10 +6,9 @@ import { environmentPods, type SharedPolicy } from "../../isolation.ts";
 import { markedMetadata } from "../../marked-objects.ts";
 import type { Subject } from "../../provider.ts";
 import type { Size } from "../backend.ts";
+import { sshPort } from "../site.ts";
 import { formatBytes } from "../size.ts";
 import { type DataVolume, type VirtualMachine, virtualMachines } from "./resources.ts";
-
-export const sshPort = 22;
 
 export interface Details extends Pick<KubevirtBackend, "storageClassName" | "nodeSelector" | "tolerations"> {
   source: KubevirtBackend["images"][number]["source"];
