@@ -6,6 +6,9 @@ import type { Ec2Backend } from "../../../crds/ec2.ts";
 import { type Backends, secretOf } from "../../backends.ts";
 import { explain } from "./errors.ts";
 
+/** Well within EC2's limit of 200 for a request. */
+export const mostFilterValues = 100;
+
 type Paginate<Input, Page> = (
   config: { client: EC2Client; pageSize: number },
   input: Input,

@@ -7,14 +7,11 @@ import {
 import { PermanentError, TransientError } from "../../../base/errors.ts";
 import type { Choice, VmRequest } from "../backend.ts";
 import { gibibyte } from "../size.ts";
-import type { Account } from "./account.ts";
+import { type Account, mostFilterValues } from "./account.ts";
 import { typesThatFit } from "./instance-types.ts";
 import { subnetsAmong } from "./inventory.ts";
 import { groupNameFor } from "./security-group.ts";
 import { tagsFor } from "./tags.ts";
-
-/** A request may have 200 filter values. */
-const mostCandidates = 100;
 
 export interface Ec2Details {
   ami: string;
@@ -51,7 +48,7 @@ export async function choose(
   ]);
 
   const isSpot = subject.options.capacityType === "Spot";
-  const candidates = typesThatFit(allowed, { size, image, isSpot }).slice(0, mostCandidates);
+  const candidates = typesThatFit(allowed, { size, image, isSpot }).slice(0, mostFilterValues);
   const offerings = await account.list(
     "the zones' instance types",
     paginateDescribeInstanceTypeOfferings,

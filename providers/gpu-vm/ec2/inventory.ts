@@ -12,7 +12,7 @@ import {
   type Tag,
   type Volume,
 } from "@aws-sdk/client-ec2";
-import type { Account } from "./account.ts";
+import { type Account, mostFilterValues } from "./account.ts";
 import { filtersFor, isIn, type Scope } from "./tags.ts";
 
 export function stateOf({ State }: Instance): string {
@@ -47,9 +47,14 @@ export class Inventory {
 
   /** Those that our spot requests have launched in place of terminated ones, which need not bear our tags. */
   async replacements(requests: SpotInstanceRequest[], marked: Instance[]): Promise<Instance[]> {
-    const ids = requests.flatMap(({ InstanceId }) => InstanceId ?? []);
-    const Values = ids.filter((id) => !marked.some(({ InstanceId }) => InstanceId === id));
-    return Values.length > 0 ? this.#instancesWhere([{ Name: "instance-id", Values }]) : [];
+    const known = new Set(marked.map(({ InstanceId }) => InstanceId));
+    const ids = requests.flatMap(({ InstanceId }) => InstanceId ?? []).filter((id) => !known.has(id));
+    const found: Instance[] = [];
+    for (let start = 0; start < ids.length; start += mostFilterValues) {
+      const Values = ids.slice(start, start + mostFilterValues);
+      found.push(...(await this.#instancesWhere([{ Name: "instance-id", Values }])));
+    }
+    return found;
   }
 
   spotRequests(): Promise<SpotInstanceRequest[]> {
