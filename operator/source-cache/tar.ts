@@ -8,7 +8,8 @@ const nameBytes = 100;
 
 /**
  * Writes a tar archive in the GNU format, which GNU, BSD and BusyBox tar all read. The tar program would need the
- * snapshot laid out on disk, and fails when a file gains a hard link while it is being read.
+ * snapshot laid out on disk, and fails when a file gains a hard link while it is being read. The tar-stream library
+ * writes pax names, which GNU tar recodes for the machine's locale, while git needs the bytes of a ref's name.
  */
 export async function* tar(members: AsyncIterable<TarMember> | Iterable<TarMember>): AsyncGenerator<Buffer> {
   for await (const member of members) {
