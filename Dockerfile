@@ -16,5 +16,6 @@ RUN apt-get update \
   && (getent passwd 1000 || useradd --uid 1000 --create-home node)
 COPY --from=build /src/dist /app
 USER 1000
-ENTRYPOINT ["node"]
+# V8 sizes its heap by the node's memory. Unchecked, it would hold three times what the operator uses.
+ENTRYPOINT ["node", "--max-semi-space-size=8", "--heap-growing-percent=50"]
 CMD ["/app/operator.js"]

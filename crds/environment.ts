@@ -10,8 +10,6 @@ export interface Environment {
   status?: EnvironmentStatus;
 }
 
-export { readyCondition, readyMessage } from "./ready.ts";
-
 function unchangedWhen(condition: string, why: string): (field: string) => CelRule {
   return (field) => {
     // Comparing the optionals themselves would be shorter, but the API server cannot bound the cost of that.

@@ -59,3 +59,16 @@ test("stopping waits for what is in hand, and starts nothing more", async () => 
   await vi.runAllTimersAsync();
   expect([(await stopped) - asked, started.length]).toEqual([9, 1]);
 });
+
+test("of the keys from before the start, those that can wait give way to all others, and each has one turn", async () => {
+  const [handled, old] = [[], Array.from({ length: 100 }, (_, n) => `old${n}`)];
+  const handle = async (key) => void handled.push(key);
+  const queue = new Queue({ workers: 32, handle, failed() {}, canWait: (key) => key.startsWith("old") });
+  for (const key of [...old, "new"]) queue.add(key);
+  queue.start();
+  expect(queue.load.waiting).toBe(100);
+  queue.add("later");
+  queue.add("old99");
+  await vi.runAllTimersAsync();
+  expect(handled).toEqual(["new", "later", "old99", ...old.slice(0, 99)]);
+});

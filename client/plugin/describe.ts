@@ -1,7 +1,7 @@
 import { parseTime } from "../../base/time.ts";
 import type { Environment } from "../../crds/environment.ts";
 import { keptFromKey } from "../../crds/names.ts";
-import { isApiError } from "../../kube/connection.ts";
+import { ignoring } from "../../kube/connection.ts";
 import { events } from "../../kube/resources.ts";
 import { describeStatus } from "../status.ts";
 import type { Flags } from "./flags.ts";
@@ -15,9 +15,7 @@ export async function describe(name: string, flags: Flags): Promise<void> {
   const { namespace, uid } = environment.metadata;
   const seen = await client.api
     .list(events, { namespace, fieldSelector: `involvedObject.uid=${uid}` })
-    .catch((error: unknown) => {
-      if (!isApiError(error, 403)) throw error;
-    });
+    .catch(ignoring(403));
   const rows = seen?.items.map(({ type = "", reason = "", message = "", metadata }) => {
     return [ageOf(metadata, Date.now()), type, reason, message];
   });

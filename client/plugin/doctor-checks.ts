@@ -1,6 +1,6 @@
 import { parseTime } from "../../base/time.ts";
 import { apiVersion, group } from "../../crds/names.ts";
-import { isApiError } from "../../kube/connection.ts";
+import { ignoring, isApiError } from "../../kube/connection.ts";
 import { leases } from "../../kube/lease.ts";
 import * as kinds from "../../kube/resources.ts";
 import type { Client } from "../client.ts";
@@ -26,9 +26,7 @@ export const server: Check = async ({ client: { api } }) => {
 const definitions: Check = async ({ client: { api } }) => {
   const served = await api.connection
     .request<{ resources: { name: string }[] }>({ method: "GET", path: `/apis/${apiVersion}` })
-    .catch((error: unknown) => {
-      if (!isApiError(error, 404)) throw error;
-    });
+    .catch(ignoring(404));
   const missing = [kinds.environments, kinds.templates, kinds.backends, kinds.instances]
     .map(({ plural }) => plural)
     .filter((plural) => !served?.resources.some(({ name }) => name === plural));

@@ -3,7 +3,7 @@ import { messageOf } from "../../base/errors.ts";
 import { truncate } from "../../base/text.ts";
 import { formatTime, parseTime } from "../../base/time.ts";
 import type { EnvironmentStatus } from "../../crds/environment-status.ts";
-import { readyCondition } from "../../crds/environment.ts";
+import { readyCondition } from "../../crds/ready.ts";
 import { apiVersion, group, stem } from "../../crds/names.ts";
 import type { StoredObject } from "../../crds/object.ts";
 import type { Api } from "../../kube/api.ts";

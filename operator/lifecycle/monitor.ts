@@ -45,7 +45,12 @@ export class Monitor {
       log.debug({ name: owner && keyOf(owner) }, messageOf(error));
     };
     // Enough that the environments of a hung host leave room for the others.
-    this.#presence = new Queue({ workers: 256, handle: (name) => this.#lookForPresence(name), failed });
+    this.#presence = new Queue({
+      workers: 256,
+      handle: (name) => this.#lookForPresence(name),
+      failed,
+      canWait: () => true,
+    });
     this.#summaries = new Queue({ workers: 4, handle: (name) => this.#summarize(name), failed });
     this.#cards = new Queue({ workers: 64, handle: (name) => this.#checkCard(name), failed });
 

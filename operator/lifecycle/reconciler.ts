@@ -61,6 +61,11 @@ export class Reconciler {
       workers: 32,
       handle: (key) => this.#reconcile(key),
       failed: (key, error) => log.warn({ name: key }, `will try again: ${messageOf(error)}`),
+      // After a restart, what was applied meanwhile comes before the thousands that are at rest.
+      canWait(key) {
+        const { metadata, status } = environments.get(key) ?? {};
+        return status?.observedGeneration === metadata?.generation;
+      },
     });
 
     environments.subscribe((current, previous) => {

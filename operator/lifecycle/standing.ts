@@ -1,7 +1,7 @@
 import type { Reason } from "../../base/reasons.ts";
 import { formatTime } from "../../base/time.ts";
 import type { Phase } from "../../crds/environment-status.ts";
-import { readyCondition, readyMessage } from "../../crds/environment.ts";
+import { readyCondition, readyMessage } from "../../crds/ready.ts";
 import type { InstanceSpec } from "../../crds/instance.ts";
 import type { Verdict } from "../conditions.ts";
 import { expiry, graceEnd, stopShownAt } from "./deadlines.ts";

@@ -1,9 +1,10 @@
 import { formatTime } from "../../base/time.ts";
 import { fixedFields } from "../../crds/environment-spec.ts";
 import type { EnvironmentStatus } from "../../crds/environment-status.ts";
-import { type Environment, readyCondition } from "../../crds/environment.ts";
+import type { Environment } from "../../crds/environment.ts";
 import type { InstanceSpec } from "../../crds/instance.ts";
 import { instanceKey } from "../../crds/names.ts";
+import { readyCondition } from "../../crds/ready.ts";
 import { fingerprintOf } from "../../providers/host/ssh/public-key.ts";
 import { conditionsOf } from "../conditions.ts";
 import { expiry, graceEnd } from "./deadlines.ts";

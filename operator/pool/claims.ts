@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { unlessAborted } from "../../base/abort.ts";
 import { messageOf } from "../../base/errors.ts";
+import { SharedWork } from "../../base/shared-work.ts";
 import { backoff, within } from "../../base/time.ts";
 import type { Environment } from "../../crds/environment.ts";
 import type { Instance, InstanceSpec } from "../../crds/instance.ts";
@@ -16,7 +17,6 @@ import type { Rush } from "../lifecycle/rush.ts";
 import { type Inputs, readInputs } from "../lifecycle/tasks/inputs.ts";
 import { copyOf, resolveSpec } from "../lifecycle/template.ts";
 import type { World } from "../lifecycle/world.ts";
-import { Coalesced } from "./coalesced.ts";
 import { claimedRecord, revisionOf } from "./records.ts";
 import type { Spare } from "./spare.ts";
 import type { Spares } from "./spares.ts";
@@ -49,7 +49,7 @@ export class Claims implements Claimer {
   readonly #parts: ClaimsParts;
   /** By the Environment's UID. */
   readonly #states = new Map<string, State>();
-  readonly #rereads = new Map<string, Coalesced>();
+  readonly #rereads = new SharedWork<unknown>();
 
   constructor(parts: ClaimsParts) {
     this.#parts = parts;
@@ -88,9 +88,9 @@ export class Claims implements Claimer {
     const key = { namespace: metadata.namespace, name: spec.templateName ?? "" };
     const signal = within(claimTimeoutMs, this.#parts.signal);
     // The watch may not yet have brought an edit that was made just before the Environment.
-    let reread: Promise<void> | undefined;
+    let reread: Promise<unknown> | undefined;
     const isAsRead = async (template: Template | undefined): Promise<boolean> => {
-      await (reread ??= this.#reread(key));
+      await (reread ??= this.#rereads.joinNext(keyOf(key), () => templates.refresh(key)));
       const current = templates.get(key);
       return (current && revisionOf(current)) === (template && revisionOf(template));
     };
@@ -170,11 +170,5 @@ export class Claims implements Claimer {
         await sleep(backoff(failures, 50, 5000), undefined, { signal });
       }
     }
-  }
-
-  async #reread(key: { namespace: string; name: string }): Promise<void> {
-    const rereads = this.#rereads.get(keyOf(key)) ?? new Coalesced(() => this.#parts.templates.refresh(key));
-    this.#rereads.set(keyOf(key), rereads);
-    await rereads.next().finally(() => rereads.isRunning || this.#rereads.delete(keyOf(key)));
   }
 }

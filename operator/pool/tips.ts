@@ -1,3 +1,4 @@
+import { SharedWork } from "../../base/shared-work.ts";
 import { parseDuration, within } from "../../base/time.ts";
 import type { Instance } from "../../crds/instance.ts";
 import type { Template } from "../../crds/template.ts";
@@ -8,7 +9,6 @@ import { type GitSource, gitRequestFor } from "../../providers/workspace/git-sou
 import { readGitSecret } from "../lifecycle/tasks/inputs.ts";
 import { causeOf } from "../lifecycle/tasks/persist.ts";
 import { BranchesInUse } from "./branches-in-use.ts";
-import { Coalesced } from "./coalesced.ts";
 import type { Tip } from "./plan.ts";
 import { revisionOf } from "./records.ts";
 
@@ -21,7 +21,6 @@ interface Followed {
   tip: Tip;
   upstream?: { branches: Set<string>; askedAt: number };
   lookedAt: number;
-  looks: Coalesced;
 }
 
 export interface TipsParts {
@@ -40,6 +39,8 @@ export class Tips {
   changed: (key: string) => void = () => {};
   readonly #parts: TipsParts;
   readonly #followed = new Map<string, Followed>();
+  /** By revision. */
+  readonly #looks = new SharedWork<void>();
   readonly #inUse: BranchesInUse;
 
   constructor(parts: TipsParts) {
@@ -51,10 +52,10 @@ export class Tips {
   follow(template: Template): { tip: Tip; dueAt: number } {
     if (!template.spec.environment?.source?.git) return { tip: { known: true }, dueAt: Infinity };
     const followed = this.#entryFor(template);
-    const { tip, lookedAt, looks } = followed;
+    const { tip, lookedAt, revision } = followed;
     const dueAt = lookedAt + Math.min(refreshMsOf(template), tip.known ? Infinity : retryMs);
-    if (!looks.isRunning && Date.now() >= dueAt) void this.#lookAgain(template, followed);
-    return { tip, dueAt: looks.isRunning ? Infinity : dueAt };
+    if (!this.#looks.isRunning(revision) && Date.now() >= dueAt) void this.#lookAgain(template, followed);
+    return { tip, dueAt: this.#looks.isRunning(revision) ? Infinity : dueAt };
   }
 
   commitOf(template: Template): string | undefined {
@@ -81,15 +82,14 @@ export class Tips {
     const revision = revisionOf(template);
     const known = this.#followed.get(key);
     if (known?.revision === revision) return known;
-    const looks = new Coalesced(() => this.#look(template, followed));
-    const followed: Followed = { revision, tip: { known: false }, lookedAt: 0, looks };
+    const followed: Followed = { revision, tip: { known: false }, lookedAt: 0 };
     this.#followed.set(key, followed);
     return followed;
   }
 
-  async #lookAgain({ metadata }: Template, { looks }: Followed): Promise<void> {
-    await looks.next();
-    this.changed(keyOf(metadata));
+  async #lookAgain(template: Template, followed: Followed): Promise<void> {
+    await this.#looks.joinNext(followed.revision, () => this.#look(template, followed));
+    this.changed(keyOf(template.metadata));
   }
 
   async #look({ metadata, spec: { environment } }: Template, followed: Followed): Promise<void> {

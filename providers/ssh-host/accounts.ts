@@ -3,7 +3,8 @@ import type { Backend } from "../../crds/backend.ts";
 import type { HostEntry } from "../../crds/ssh.ts";
 import { type Backends, secretOf } from "../backends.ts";
 import type { Host } from "../host/host.ts";
-import { hostKeysFor, parsePublicKey } from "../host/ssh/known-hosts.ts";
+import { hostKeysFor } from "../host/ssh/known-hosts.ts";
+import { parsePublicKey } from "../host/ssh/public-key.ts";
 import { type Login, type OpenRoute, openRoute, type SshRoute } from "../ssh-access/route.ts";
 
 export interface Account {

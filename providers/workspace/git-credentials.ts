@@ -1,8 +1,6 @@
 import { PermanentError } from "../../base/errors.ts";
 import { shellQuote } from "../../base/text.ts";
 
-export { shellQuote as shellWord };
-
 type Secret = Record<string, string>;
 
 export interface GitCredentials {

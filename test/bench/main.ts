@@ -43,10 +43,12 @@ async function measure(options: Options, results: Result[]): Promise<void> {
     if (interrupted.signal.aborted) return;
     const known = results.length;
     await step(`Measured ${row.key}`, async () => {
-      for await (const result of resultsOf(row, rig)) results.push(result);
+      for await (const result of resultsOf(row, rig)) {
+        results.push(result);
+        await save(results, options);
+      }
     });
     console.error(`${tableOf(results.slice(known))}\n`);
-    await save(results, options);
   }
 }
 

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Draft, StoredObject } from "../../crds/object.ts";
-import type { Api } from "../../kube/api.ts";
+import { type Api, type Listing, queryPath } from "../../kube/api.ts";
 import { ignoring } from "../../kube/connection.ts";
 import { claims, environments, pathOf, pods, type Resource, templates } from "../../kube/resources.ts";
 import { peerKinds } from "./peer-kinds.ts";
@@ -79,12 +79,14 @@ export class Space {
   async empty(): Promise<void> {
     await this.removePools();
     const remains = (resource: Resource<StoredObject>) => async (): Promise<string | undefined> => {
-      const listing = await this.api.list(resource, { namespace }).catch(ignoring(404));
-      const items = listing?.items ?? [];
+      // A page at a time: listing thousands again and again would take the CPU from their removal.
+      const path = queryPath(resource, { namespace }, { limit: "200" });
+      const page = this.api.connection.request<Listing<StoredObject>>({ method: "GET", path });
+      const { items = [] } = (await page.catch(ignoring(404))) ?? {};
       // An environment that was not clean comes back as a kept one.
       const left = items.filter(({ metadata }) => !metadata.deletionTimestamp);
-      for (const { metadata } of left) await this.remove(resource, metadata.name);
-      return items.length > 0 ? `${items.length} ${resource.plural} remain` : undefined;
+      await Promise.all(left.map(({ metadata }) => this.remove(resource, metadata.name)));
+      return items.length > 0 ? `some ${resource.plural} remain` : undefined;
     };
     // An interrupt must not stop the cleaning up.
     await waitWhile([...owners, pods, claims].map(remains), new AbortController().signal);

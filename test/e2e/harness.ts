@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
-import { readyCondition } from "../../crds/environment.ts";
+import { readyCondition } from "../../crds/ready.ts";
 import { instanceKey, requestKey } from "../../crds/names.ts";
 import { Api } from "../../kube/api.ts";
 import { Connection } from "../../kube/connection.ts";

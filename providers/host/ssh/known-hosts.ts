@@ -1,8 +1,6 @@
 import { createHmac } from "node:crypto";
 import { parsePublicKey } from "./public-key.ts";
 
-export { parsePublicKey };
-
 interface Entry {
   marker: string | undefined;
   key: string;

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Environment } from "../../../crds/environment.ts";
-import { environments } from "../../../kube/resources.ts";
+import { environments, instances } from "../../../kube/resources.ts";
 import { rolledOut, rollOperator, startKiller, whileStopped, writesSoFar } from "../../cluster/operator.ts";
 import { inParallel } from "../parallel.ts";
 import type { Rig } from "../rig.ts";
@@ -132,6 +132,8 @@ const churn: Row = {
       await inParallel(count / 20, 32, async () => watch.gone((await passThrough(space, watch)).name));
       readings.push((await vitals(rig.api)).residentMb);
     }
+    const { items } = await rig.api.list(instances);
+    if (items.length > 0) throw new Error(`${items.length} instances are left, so the lifecycles did not end`);
     // The heap finds its size in the first quarter.
     const [early, late] = [quantile(readings.slice(5, 10), 0.5), quantile(readings.slice(15), 0.5)];
     const result = growth(`Memory after ${label(count)} lifecycles`, late, early, "the second quarter of them", "MB");

@@ -4,7 +4,7 @@ import { defineEnvironmentProvider, type ExecResult, Host, z } from "../../../ki
 /** What the workspace's scripts print for an empty root that nobody touches. The rest print nothing. */
 const answers = new Map([
   ["open_workspace", "empty\n"],
-  ["find_unsaved", "clean\n"],
+  ["stop_and_find_unsaved", "clean\n"],
 ]);
 
 function refuse(): never {
