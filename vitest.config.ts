@@ -8,14 +8,17 @@ const never = [...defaultExclude, ".cluster/**", "dist/**", ...(isLinuxRoot ? []
 
 const integration = ["**/*.integration.test.ts", "test/**/*.test.ts"];
 const e2e = "test/e2e/**/*.test.ts";
+const guest = "test/e2e/gpu-vm-guest.test.ts";
 const exclusive = "test/e2e/**/*.exclusive.test.ts";
 
+// Starting a process and importing the code would be most of the time that many a file takes.
+const sharingProcesses = { isolate: false };
 // A deadline is there to end a hang. The machine may be saturated, so none is near what a test takes.
-const patient = { testTimeout: 420_000, hookTimeout: 420_000 };
+const patient = { ...sharingProcesses, testTimeout: 420_000, hookTimeout: 420_000 };
 const onCluster = { ...patient, globalSetup: "test/cluster/global-setup.ts" };
 
-/** These mostly wait, for a timer or a boot. Started last, they would end a run on an idle machine. */
-const longWaits = /\/(gpu-vm-guest\.exclusive|ssh-host|life|bad-input|ssh|ssh-connections)\.test\.ts$/;
+/** These mostly wait, for a timer. Started last, they would end a run on an idle machine. */
+const longWaits = /\/(ssh-host|life|bad-input|ssh|ssh-connections)\.test\.ts$/;
 
 class LongWaitsFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
@@ -26,19 +29,18 @@ class LongWaitsFirst extends BaseSequencer {
 
 export default defineConfig({
   test: {
-    // Two runs share the terminal, so neither may redraw it.
+    // Several runs share the terminal, so none may redraw it.
     reporters: [["default", { summary: false }]],
     slowTestThreshold: 20_000,
     sequence: { sequencer: LongWaitsFirst },
     projects: [
       {
         test: {
+          ...sharingProcesses,
           name: "unit",
           include: ["**/*.test.ts"],
           exclude: [...never, ...integration],
           maxWorkers: "100%",
-          // Starting a process and importing the code would be most of the time that a file takes.
-          isolate: false,
           testTimeout: 60_000,
           sequence: { groupOrder: 0 },
         },
@@ -53,16 +55,18 @@ export default defineConfig({
           sequence: { groupOrder: 1 },
         },
       },
+      // An emulated guest that shares a cluster with dozens of pods never finishes booting.
+      { test: { ...onCluster, name: "guest", include: [guest], sequence: { groupOrder: 2 } } },
       {
         test: {
           ...onCluster,
           name: "e2e",
           include: [e2e],
-          exclude: [...never, exclusive],
+          exclude: [...never, exclusive, guest],
           // Enough tests at once to fill the processors. More would only make each one slower.
           maxWorkers: 4,
           maxConcurrency: Math.min(availableParallelism() + 1, 8),
-          sequence: { groupOrder: 2 },
+          sequence: { groupOrder: 3 },
         },
       },
       {
@@ -73,7 +77,7 @@ export default defineConfig({
           env: { ENVOP_TEST_EXCLUSIVE: "1" },
           fileParallelism: false,
           maxConcurrency: 8,
-          sequence: { groupOrder: 3 },
+          sequence: { groupOrder: 4 },
         },
       },
     ],

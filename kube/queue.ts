@@ -21,7 +21,7 @@ export class Queue {
   readonly #failures = new Map<string, number>();
   readonly #counts = { handled: 0, failed: 0 };
   #open = false;
-  #refill: NodeJS.Immediate | undefined;
+  #isRefilling = false;
 
   constructor(options: QueueOptions) {
     this.#options = options;
@@ -68,11 +68,13 @@ export class Queue {
       });
       this.#active.set(key, done);
     }
-    if (this.#open && this.#backlog.size > 0) this.#refill ??= setImmediate(() => this.#takeFromBacklog());
+    if (!this.#open || this.#backlog.size === 0 || this.#isRefilling) return;
+    this.#isRefilling = true;
+    setImmediate(() => this.#takeFromBacklog());
   }
 
   #takeFromBacklog(): void {
-    this.#refill = undefined;
+    this.#isRefilling = false;
     const room = Math.min(this.#options.workers - this.#active.size, backlogBatch);
     for (const key of this.#backlog.values().take(room)) this.add(key);
   }

@@ -3,11 +3,11 @@ import { Client } from "../../client/index.ts";
 import type { ImageBuild } from "../cluster/backend.ts";
 import { chooseBackend } from "../cluster/choose-backend.ts";
 import { run } from "../cluster/run.ts";
-import { useTestCluster } from "../cluster/test-cluster.ts";
+import { startTestCluster } from "../cluster/test-cluster.ts";
 import { givenRepo, largeRepo, type Repo, tinyRepo } from "./fixtures/fixtures.ts";
 import type { Options } from "./options.ts";
 import { installPeer } from "./peer.ts";
-import { loadPretendProvider } from "./scale/module.ts";
+import { loadPretendProvider } from "../pretend/module.ts";
 import { namespace } from "./space.ts";
 
 function onFirstUse<T>(make: () => Promise<T>): () => Promise<T> {
@@ -46,7 +46,7 @@ export class Rig {
 
   static async start(options: Options, signal: AbortSignal): Promise<Rig> {
     await using cleanups = new AsyncDisposableStack();
-    cleanups.defer(await useTestCluster());
+    Object.assign(process.env, cleanups.use(await startTestCluster()).env);
     const removeNamespace = async (): Promise<void> => {
       await run(["kubectl", "delete", "namespace", namespace, "--ignore-not-found", "--timeout=10m"]);
     };

@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError } from "commander";
 import { Api } from "../../kube/api.ts";
 import { Connection } from "../../kube/connection.ts";
-import { useTestCluster } from "../cluster/test-cluster.ts";
+import { startTestCluster } from "../cluster/test-cluster.ts";
 import { type Plan, runCampaign } from "./campaign.ts";
 import { canInjectFaults } from "./node.ts";
 
@@ -18,18 +18,15 @@ const plan = new Command("npm run chaos --")
   .parse()
   .opts<Plan>();
 
-const removeCluster = await useTestCluster();
-try {
-  if (!(await canInjectFaults())) throw new Error("The campaign needs the Linux path: see docs/embedded-cluster.md");
-  const began = performance.now();
-  const seconds = (): number => Math.round((performance.now() - began) / 1000);
-  const note = (line: string): void => console.error(`${String(seconds()).padStart(5)} s  ${line}`);
-  const { counts, violations } = await runCampaign(new Api(Connection.load()), plan, note);
+await using cluster = await startTestCluster();
+Object.assign(process.env, cluster.env);
+if (!(await canInjectFaults())) throw new Error("The campaign needs the Linux path: see docs/embedded-cluster.md");
+const began = performance.now();
+const seconds = (): number => Math.round((performance.now() - began) / 1000);
+const note = (line: string): void => console.error(`${String(seconds()).padStart(5)} s  ${line}`);
+const { counts, violations } = await runCampaign(new Api(Connection.load()), plan, note);
 
-  for (const what of Object.keys(counts).sort()) console.log(`${String(counts[what]).padStart(7)}  ${what}`);
-  for (const violation of violations) console.log(`VIOLATION ${violation}`);
-  console.log(`Seed ${plan.seed}: ${violations.length} violations in ${seconds()} s.`);
-  process.exitCode = violations.length > 0 ? 1 : 0;
-} finally {
-  await removeCluster();
-}
+for (const what of Object.keys(counts).sort()) console.log(`${String(counts[what]).padStart(7)}  ${what}`);
+for (const violation of violations) console.log(`VIOLATION ${violation}`);
+console.log(`Seed ${plan.seed}: ${violations.length} violations in ${seconds()} s.`);
+process.exitCode = violations.length > 0 ? 1 : 0;

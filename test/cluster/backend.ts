@@ -9,15 +9,13 @@ export interface ImageBuild {
 
 export type BaseImage = "DEBIAN_IMAGE" | "NODE_IMAGE";
 
-export type Runtime = "runc" | "crun";
-
 export interface BootOptions {
   /** Whether pods can reach the machine's network. */
   readonly routeOut: boolean;
   /** Whether the cluster is removed when this process ends, however it ends. */
   readonly diesWithCaller: boolean;
-  /** On the Linux path, for pods that name none. The default is runc; crun starts a command for a third of the CPU. */
-  readonly runtime?: Runtime | undefined;
+  /** On the Linux path: whether to save processor time, at the price of speeds that are no real node's. */
+  readonly frugal?: boolean | undefined;
 }
 
 /** One way to run a one-node cluster. A cluster is known by the folder that holds its state. */

@@ -1,17 +1,14 @@
 import { canInstallPackages, installPackages } from "./linux/packages.ts";
 import { projectDir } from "./paths.ts";
 import { runVisibly } from "./run.ts";
+import type { Variables } from "./shell-env.ts";
+import { startTestCluster } from "./test-cluster.ts";
 
 const testPackages = ["git", "git-lfs", "openssh-client", "openssh-server", "openssl"];
 
-/**
- * Each lane has a cluster of its own. While the second builds the images, the first runs what needs none, and while
- * the second waits for an operator to come back, the first has the processors.
- */
-const lanes = [["integration", "e2e"], ["exclusive"]];
-
-const vitest = (args: string[]): Promise<number> =>
-  runVisibly([process.execPath, "node_modules/vitest/vitest.mjs", "run", ...args], { cwd: projectDir });
+function vitest(args: string[], env: Variables = {}): Promise<number> {
+  return runVisibly([process.execPath, "node_modules/vitest/vitest.mjs", "run", ...args], { cwd: projectDir, env });
+}
 
 /** Runs the tests that `args` pick, or else all of them, and resolves to the exit code. */
 export async function runTests(args: string[]): Promise<number> {
@@ -20,17 +17,23 @@ export async function runTests(args: string[]): Promise<number> {
 
   const results: { project: string; passed: boolean; from: number; to: number }[] = [];
   const seconds = (): number => Math.round(process.uptime());
-  async function runInTurn(projects: string[]): Promise<void> {
-    for (const project of projects) {
-      const from = seconds();
-      const passed = (await vitest([`--project=${project}`])) === 0;
-      results.push({ project, passed, from, to: seconds() });
-    }
+  async function runProject(project: string, env?: Variables): Promise<void> {
+    const from = seconds();
+    const passed = (await vitest([`--project=${project}`], env)) === 0;
+    results.push({ project, passed, from, to: seconds() });
   }
-  await runInTurn(["unit"]);
-  await Promise.all(lanes.map(runInTurn));
+  async function runOnCluster(...projects: string[]): Promise<void> {
+    await using cluster = await startTestCluster({ frugal: true });
+    for (const project of projects) await runProject(project, cluster.env);
+  }
+
+  await runProject("unit");
+  // While one lane waits, for an image or for an operator to come back, the others have the processors.
+  const lanes = [runProject("integration"), runOnCluster("exclusive"), runOnCluster("guest", "e2e")];
+  await Promise.allSettled(lanes);
   for (const { project, passed, from, to } of results) {
     console.log(`${project.padEnd(12)} ${passed ? "passed" : "FAILED"} in ${to - from} s, from ${from} s to ${to} s`);
   }
+  await Promise.all(lanes);
   return results.every(({ passed }) => passed) ? 0 : 1;
 }

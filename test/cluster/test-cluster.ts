@@ -1,31 +1,27 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, readdir, stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import type { Runtime } from "./backend.ts";
+import type { BootOptions } from "./backend.ts";
 import { removeCluster, startCluster } from "./cluster.ts";
 import { cacheDir } from "./paths.ts";
+import type { Variables } from "./shell-env.ts";
 
 const clustersDir = join(cacheDir, "test-clusters");
 const abandonedAfterMs = 24 * 60 * 60 * 1000;
 
-/**
- * Points this process and its children at a cluster that has the operator: the one that ENVOP_TEST_CLUSTER names, or
- * else a new one. Resolves to a function that removes a new one.
- */
-export async function useTestCluster(runtime?: Runtime): Promise<() => Promise<void>> {
+export interface TestCluster extends AsyncDisposable {
+  /** Points a process at it. */
+  readonly env: Variables;
+}
+
+/** A cluster that has the operator: the one that ENVOP_TEST_CLUSTER names, which is kept, or else a new one. */
+export async function startTestCluster({ frugal }: Pick<BootOptions, "frugal"> = {}): Promise<TestCluster> {
   const keptDir = process.env.ENVOP_TEST_CLUSTER;
   const dir = keptDir ? resolve(keptDir) : await newClusterDir();
-  const teardown = async (): Promise<void> => {
-    if (!keptDir) await removeCluster(dir);
-  };
-  try {
-    const options = { routeOut: false, diesWithCaller: !keptDir, withOperator: true, runtime };
-    Object.assign(process.env, await startCluster(dir, options));
-  } catch (error) {
-    await teardown();
-    throw error;
-  }
-  return teardown;
+  await using cleanups = new AsyncDisposableStack();
+  if (!keptDir) cleanups.defer(() => removeCluster(dir));
+  const env = await startCluster(dir, { routeOut: false, diesWithCaller: !keptDir, withOperator: true, frugal });
+  return Object.assign(cleanups.move(), { env: { ...env, ENVOP_TEST_CLUSTER_IS_UP: "1" } });
 }
 
 /** Also clears away the files of clusters that ended with no chance to tidy up, as in a power cut. */

@@ -2,7 +2,8 @@ import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
 import { manifestFile, renderManifest } from "../../deploy/render.ts";
-import { kubectl, succeed } from "./harness.ts";
+import { kubectlOnOperator, operator } from "../cluster/operator.ts";
+import { eventually, kubectl, succeed } from "./harness.ts";
 
 const chart = "charts/environment-operator";
 
@@ -30,6 +31,20 @@ describe.concurrent("the chart", () => {
     ["sourceCache.maxSize=20GB", "maxSize"],
   ])("refuses %s", async ([value, named]) => {
     await expect(render(value)).rejects.toThrow(new RegExp(`schema.*${named}`, "s"));
+  });
+
+  test("takes an image tag that a values file gives as a number", async () => {
+    const text = await succeed(
+      "helm",
+      ["template", chart, "--set=crds.install=false", "-f-"],
+      "image: { tag: 20300131 }",
+    );
+    expect(text).toContain(':20300131"');
+  });
+
+  test("has a disruption budget that covers both replicas", async () => {
+    const output = "--output=jsonpath={.status.expectedPods} {.status.disruptionsAllowed}";
+    await eventually(async () => expect(await kubectlOnOperator("get", "pdb", operator.name, output)).toBe("2 1"));
   });
 
   test("has each of its values in the docs", () => {

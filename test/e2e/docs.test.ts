@@ -9,8 +9,9 @@ const ours = [kinds.environments, kinds.templates, kinds.backends];
 const environment = { apiVersion: "envop.dev/v1alpha1", kind: "Environment", metadata: {} };
 
 const blocks = globSync(["README.md", "docs/*.md"]).flatMap((file) =>
-  [...readFileSync(file, "utf8").matchAll(/^```yaml\n(.*?)^```/gms)].flatMap(([, text], index) =>
-    parseAllDocuments(text).map((document) => ({ where: `${file}, block ${index + 1}`, text, document })),
+  [...readFileSync(file, "utf8").matchAll(/(?:^```yaml|apply -f - <<EOF)\n(.*?)^(?:```|EOF)/gms)].flatMap(
+    ([, text], index) =>
+      parseAllDocuments(text).map((document) => ({ where: `${file}, block ${index + 1}`, text, document })),
   ),
 );
 
@@ -29,9 +30,9 @@ test("the docs have examples of every kind", () => {
 test.concurrent.for(blocks)("$where is accepted", async (block) => {
   expect(block.document.errors).toEqual([]);
   const object = objectIn(block);
+  if (!object.kind) return void (await succeed("helm", ["template", "charts/environment-operator", "-f-"], block.text));
   const resource = [...ours, kinds.networkPolicies].find(({ kind }) => kind === object.kind);
-  if (!object.kind) await succeed("helm", ["template", "charts/environment-operator", "--values=-"], block.text);
-  if (!resource) return;
+  expect(resource, `a way to apply ${object.kind}`).toBeDefined();
   const namespace = resource === kinds.backends ? undefined : "default";
   await api.connection.request({
     method: "POST",

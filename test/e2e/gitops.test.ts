@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { argoHealthOf, healthFile } from "./argocd.ts";
 import { api, eventually, example, kinds, newNamespace, run, succeed } from "./harness.ts";
-import { demoHost } from "./ssh-hosts.ts";
+import { demoHost, onDemoHost } from "./ssh-hosts.ts";
 
 const object = (kind, name, spec) => ({ apiVersion: "envop.dev/v1alpha1", kind, metadata: { name }, spec });
 const onHost = (name, spec) => object("Environment", name, { ...demoHost(), ...spec });
@@ -50,23 +50,31 @@ describe.concurrent("GitOps", () => {
     expect(await healthOf({}, kinds.backends, "demo-ssh")).toBe("Healthy");
   });
 
-  test("what waits is in progress, and what has failed is failed", async (context) => {
+  test("what waits or is being destroyed is in progress, and what has failed is failed", async (context) => {
     const space = await newNamespace(context);
+    const gate = `/tmp/${space.namespace}`;
+    context.onTestFinished(() => onDemoHost(`touch ${gate}`));
     const helm = await releaseOf(context, space, [
       onHost("waits", fromSecret),
+      onHost("ends", {
+        lifetime: { ttl: "1s", retireGrace: "0s" },
+        teardown: { run: `until [ -e ${gate} ]; do sleep 1; done` },
+      }),
       onHost("fails", { setup: { run: "exit 1" } }),
     ]);
     await helm();
-    await Promise.all([space.environment("waits").reason("ValueNotFound"), space.environment("fails").phase("Failed")]);
+    const [waits, ends, fails] = ["waits", "ends", "fails"].map(space.environment);
+    await Promise.all([waits.reason("ValueNotFound"), ends.phase("Destroying"), fails.phase("Failed")]);
     // On a busy machine, Helm's time can be up before it has looked.
     let seconds = 1;
     await eventually(async () => {
       const { stderr } = await helm("--wait", `--timeout=${(seconds *= 2)}s`);
       expect(stderr).toMatch(/waits.*InProgress/);
+      expect(stderr).toMatch(/ends.*InProgress/);
       expect(stderr).toMatch(/fails.*Failed/);
     });
     expect(await healthOf(space, kinds.environments, "waits")).toBe("Progressing");
-    const failed = await space.environment("fails").get();
+    const failed = await fails.get();
     expect(await argoHealthOf(failed)).toEqual({
       status: "Degraded",
       message: "SetupFailed: setup exited with code 1",

@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { pathOf } from "../../kube/resources.ts";
+import { loadPretendProvider, pretend } from "../pretend/module.ts";
 import { api, eventually, example, kinds, newNamespace, nothing, sleep } from "./harness.ts";
 import { writesSoFar } from "./operator-control.ts";
 import { demoHost, tracesOf } from "./ssh-hosts.ts";
@@ -12,12 +14,11 @@ const earlierTestsAreGone = () =>
     expect((await api.list(kinds.namespaces)).items.map(isLeaving).filter(Boolean)).toEqual([]);
   });
 
-/** Pods cost the most to make, so one in twenty is a pod and the rest are on an SSH host. Fifty are checkouts. */
-const specOf = (n) => ({
-  ...(n % 20 !== 0 && demoHost()),
-  ...(n < 50 && { ...example, branch: `agent/${n}` }),
-  ...(n >= 200 && { setup: { run: "false" } }),
-});
+/** The 20 that fail are on an SSH host. Of the others, 3 are checkouts in pods, 12 are on that host, and the rest pretend. */
+function specOf(n) {
+  if (n >= 200) return { ...demoHost(), setup: { run: "false" } };
+  return n < 15 ? { ...(n >= 3 && demoHost()), ...example, branch: `agent/${n}` } : pretend;
+}
 
 test("10,000 lines of setup output cause a few writes, and are all in the transcript", async (context) => {
   const space = await newNamespace(context);
@@ -37,13 +38,18 @@ test(
   async (context) => {
     const space = await newNamespace(context);
     const phases = async () => Object.groupBy(await space.list(kinds.environments), ({ status }) => status.phase);
-    await Promise.all([...Array(220).keys()].map((n) => space.create(`many-${n}`, specOf(n))));
+    await using cleanups = new AsyncDisposableStack();
+    await loadPretendProvider(api, cleanups);
+    const numbers = [...Array(220).keys()];
+    // The monitor visits them in this order, so the real machines have their turn while the writes are counted.
+    await Promise.all(numbers.slice(0, 15).map((n) => space.ready(`many-${n}`, specOf(n))));
+    await Promise.all(numbers.slice(15).map((n) => space.create(`many-${n}`, specOf(n))));
     await eventually(async () => {
       await sleep(2000);
       const { Ready = [], Failed = [] } = await phases();
       expect([Ready.length, Failed.length]).toEqual([200, 20]);
     }, 600_000);
-    await space.comesTo({ pods: 10, claims: 10, instances: 220 });
+    await space.comesTo({ pods: 3, claims: 3, instances: 220 });
 
     const stages = async () => new Set((await space.instances()).map(({ spec }) => spec.life.stage));
     await eventually(async () => expect(await stages()).toEqual(new Set(["Running", "Stopped"])));
@@ -57,7 +63,10 @@ test(
     await sleep(20_000);
     expect(await tally()).toEqual(before);
 
-    await space.kubectl("delete", "env", "--all", "--wait=false");
+    await api.connection.request({
+      method: "DELETE",
+      path: pathOf(kinds.environments, { namespace: space.namespace }),
+    });
     await eventually(async () => {
       await sleep(2000);
       expect(await space.list(kinds.environments)).toEqual([]);

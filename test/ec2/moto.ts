@@ -3,8 +3,7 @@ import { once } from "node:events";
 import { Agent, request as httpRequest, type IncomingMessage } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { cachedDir } from "../cluster/linux/cache.ts";
-import { run, step } from "../cluster/run.ts";
+import { condaEnvironment } from "../cluster/linux/conda.ts";
 import type { Service } from "./service.ts";
 
 export const region = "us-east-1";
@@ -35,7 +34,8 @@ export async function startMoto(): Promise<Moto> {
     AWS_EC2_METADATA_DISABLED: "true",
     MOTO_AMIS_PATH: join(import.meta.dirname, "images.json"),
   };
-  const child = spawn(await installMoto(), ["-c", server], { env, stdio: ["pipe", "pipe", "inherit"] });
+  const python = join(await condaEnvironment("moto", packages), "bin/python");
+  const child = spawn(python, ["-c", server], { env, stdio: ["pipe", "pipe", "inherit"] });
   await once(child.stdout, "readable");
   const port = Number(child.stdout.read());
   if (!port) throw new Error("moto did not start");
@@ -58,14 +58,4 @@ export async function startMoto(): Promise<Moto> {
     },
     stop: () => void child.stdin.end(),
   };
-}
-
-/** Resolves to the Python that has moto. */
-async function installMoto(): Promise<string> {
-  const dir = await cachedDir("moto", packages, (into) => {
-    const flags = ["--yes", "--quiet", "--override-channels", "--channel=conda-forge", `--prefix=${join(into, "env")}`];
-    const env = { MAMBA_ROOT_PREFIX: join(into, "mamba"), HOME: into };
-    return step("Installed moto", () => run(["micromamba", "create", ...flags, ...packages], { env }));
-  });
-  return join(dir, "env/bin/python");
 }

@@ -5,8 +5,8 @@ import { rolledOut, rollOperator, startKiller, whileStopped, writesSoFar } from 
 import { inParallel } from "../parallel.ts";
 import type { Rig } from "../rig.ts";
 import { compared, limited, quantile, type Result, rounded, type Row } from "../row.ts";
-import { pretend } from "../scale/module.ts";
-import { vitals } from "../scale/vitals.ts";
+import { pretend } from "../../pretend/module.ts";
+import { vitals } from "../vitals.ts";
 import { newName, type Space } from "../space.ts";
 import type { Watched } from "../watched.ts";
 

@@ -1,10 +1,11 @@
-import type { Runtime } from "../backend.ts";
 import { pki } from "./credentials.ts";
 import { network, nodeKubeconfig, stateDir } from "./layout.ts";
 
 export interface Component {
   readonly program: string;
   readonly flags: Readonly<Record<string, string | number | boolean>>;
+  /** Added in a frugal cluster. */
+  readonly frugalFlags?: Component["flags"];
   /** Written before the program starts, by path in the cluster's folder. */
   readonly files?: Readonly<Record<string, string>>;
 }
@@ -58,6 +59,11 @@ export const apiServer: Component = {
     "requestheader-username-headers": "X-Remote-User",
     "requestheader-group-headers": "X-Remote-Group",
   },
+  frugalFlags: {
+    "enable-priority-and-fairness": false,
+    // Each kind costs two requests whenever a namespace is deleted.
+    "runtime-config": "autoscaling/v1=false,autoscaling/v2=false,batch/v1=false",
+  },
 };
 
 export const controllerManager: Component = {
@@ -101,7 +107,7 @@ cluster.local {
   return { program: "coredns", flags: { conf: "Corefile" }, files: { Corefile: corefile } };
 }
 
-export function containerd(pauseImage: string, runtime: Runtime): Component {
+export function containerd(pauseImage: string, runtime: "runc" | "crun"): Component {
   const config = `
 version = 2
 disabled_plugins = ["io.containerd.internal.v1.opt"] # it writes to /opt
@@ -158,5 +164,6 @@ const kubeletConfig = {
 export const kubelet: Component = {
   program: "kubelet",
   flags: { config: "kubelet.json", kubeconfig: nodeKubeconfig, "node-ip": network.node },
+  frugalFlags: { "housekeeping-interval": "1m", "local-storage-capacity-isolation": false },
   files: { "kubelet.json": JSON.stringify(kubeletConfig) },
 };

@@ -4,6 +4,7 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { rm } from "node:fs/promises";
 import { type AddressInfo, createServer } from "node:net";
+import { totalmem } from "node:os";
 import { join } from "node:path";
 import { projectDir } from "../paths.ts";
 import { createCgroups, placeCgroups, removeCgroups } from "./cgroups.ts";
@@ -17,7 +18,7 @@ const {
   routeOut,
   pauseImage,
   diesWithCaller,
-  runtime = "runc",
+  frugal = false,
 }: KeeperOptions = JSON.parse(process.argv[2] ?? "");
 const stopping = new AbortController();
 const stop = (): void => stopping.abort();
@@ -39,11 +40,13 @@ async function runNode(): Promise<void> {
     stdio: ["ignore", "inherit", "inherit", "ipc"],
     env: {
       PATH: "/usr/sbin:/usr/bin:/sbin:/bin",
+      LEVER_GO: process.env.LEVER_GO ?? "",
       STATE: dir,
       PROJECT: projectDir,
       NODE: process.execPath,
       TOOLS: tools.conda,
       UNPACKED: tools.unpacked,
+      IN_MEMORY: frugal && totalmem() > 15e9 && process.env.LEVER_MEM ? "yes" : "",
     },
   });
   node.on("error", stop).on("exit", stop);
@@ -54,7 +57,7 @@ async function runNode(): Promise<void> {
   // A socket stays in the network namespace that made it, so the node can accept on this machine's loopback.
   const apiListener = createServer().listen(0, "127.0.0.1");
   await once(apiListener, "listening");
-  const options: NodeOptions = { apiPort: (apiListener.address() as AddressInfo).port, routeOut, pauseImage, runtime };
+  const options: NodeOptions = { apiPort: (apiListener.address() as AddressInfo).port, routeOut, pauseImage, frugal };
   node.send(options, apiListener, () => apiListener.close());
   await nextMessage();
 

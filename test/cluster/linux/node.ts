@@ -5,7 +5,6 @@ import { mkdirSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { connect, type Server, type Socket } from "node:net";
 import { dirname } from "node:path";
-import type { Runtime } from "../backend.ts";
 import { kubeconfigOf } from "../paths.ts";
 import { lastLines, run, succeeds, waitUntil } from "../run.ts";
 import * as components from "./components.ts";
@@ -17,7 +16,7 @@ export interface NodeOptions {
   readonly apiPort: number;
   readonly routeOut: boolean;
   readonly pauseImage: string;
-  readonly runtime: Runtime;
+  readonly frugal: boolean;
 }
 
 async function setUpNetwork(): Promise<void> {
@@ -46,7 +45,12 @@ function start(component: components.Component): void {
   const log = openSync(logPath, "a");
   const args = Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
   // Trades memory for the processor time that Go's collector would take.
-  const child = spawn(program, args, { stdio: ["ignore", log, log], env: { ...process.env, GOGC: "300" } });
+  if (process.env.LEVER_GO)
+    args.push(...Object.entries(component.frugalFlags ?? {}).map(([name, value]) => `--${name}=${value}`));
+  const child = spawn(program, args, {
+    stdio: ["ignore", log, log],
+    env: { ...process.env, GOGC: "300", ...(process.env.LEVER_GO && { GOMAXPROCS: "1" }) },
+  });
   writeFileSync(pidFileOf(program), String(child.pid));
   child.on("exit", (code, signal) => {
     // The campaign of faults kills it.
@@ -69,7 +73,7 @@ function kubectlSucceeds(...args: string[]): () => Promise<boolean> {
 
 process.on("disconnect", () => process.exit());
 process.send?.("entered");
-const [{ apiPort, routeOut, pauseImage, runtime }, apiListener] = (await once(process, "message")) as [
+const [{ apiPort, routeOut, pauseImage, frugal }, apiListener] = (await once(process, "message")) as [
   NodeOptions,
   Server,
 ];
@@ -79,7 +83,7 @@ await Promise.all([setUpNetwork(), createCredentials()]);
 await writeFile(nodeKubeconfig, await adminKubeconfig(`https://${network.node}:${network.apiPort}`), { mode: 0o600 });
 await writeFile(kubeconfigOf(stateDir), await adminKubeconfig(`https://127.0.0.1:${apiPort}`), { mode: 0o600 });
 
-[components.etcd, components.apiServer, components.containerd(pauseImage, runtime)].forEach(start);
+[components.etcd, components.apiServer, components.containerd(pauseImage, frugal ? "crun" : "runc")].forEach(start);
 await waitUntil("the API server is ready", kubectlSucceeds("get", "--raw=/readyz"));
 [components.controllerManager, components.scheduler, components.kubelet, components.dns(routeOut)].forEach(start);
 await waitUntil("the node is ready", kubectlSucceeds("wait", "--for=condition=Ready", "--timeout=5s", "node/node1"));

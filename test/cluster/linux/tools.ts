@@ -1,8 +1,7 @@
 import { readFile } from "node:fs/promises";
-import { join } from "node:path";
-import { run, step } from "../run.ts";
 import { helmVersion, kubernetesVersion } from "../versions.ts";
 import { cachedDir } from "./cache.ts";
+import { condaEnvironment } from "./conda.ts";
 import { installPackages, unpackPackages } from "./packages.ts";
 
 const debianPackages = [
@@ -39,18 +38,9 @@ export interface Tools {
 export async function installTools(): Promise<Tools> {
   const release = await readFile("/etc/os-release", "utf8");
   const [conda, unpacked] = await Promise.all([
-    cachedDir("tools", condaPackages, createCondaEnvironment),
+    condaEnvironment("tools", condaPackages),
     cachedDir("unpacked", [release, unpackedPackages], (dir) => unpackPackages(unpackedPackages, dir)),
     installPackages(debianPackages),
   ]);
-  return { conda: join(conda, "env"), unpacked };
-}
-
-function createCondaEnvironment(dir: string): Promise<string> {
-  const flags = ["--yes", "--quiet", "--override-channels", "--channel=conda-forge", `--prefix=${join(dir, "env")}`];
-  // micromamba records its downloads and environments under these two.
-  const env = { MAMBA_ROOT_PREFIX: join(dir, "mamba"), HOME: dir };
-  return step("Installed Kubernetes, Helm and buildah", () =>
-    run(["micromamba", "create", ...flags, ...condaPackages], { env }),
-  );
+  return { conda, unpacked };
 }

@@ -1,5 +1,5 @@
 // A provider module with no machines, for counts that no node could hold. It runs in the operator's pod.
-import { defineEnvironmentProvider, type ExecResult, Host, z } from "../../../kit/index.ts";
+import { defineEnvironmentProvider, type ExecResult, Host, z } from "../../kit/index.ts";
 
 /** What the workspace's scripts print for an empty root that nobody touches. The rest print nothing. */
 const answers = new Map([
@@ -8,7 +8,7 @@ const answers = new Map([
 ]);
 
 function refuse(): never {
-  throw new Error("the benchmark's provider can only pretend to run the workspace's scripts");
+  throw new Error("this provider can only pretend to run the workspace's scripts");
 }
 
 class PretendHost extends Host {

@@ -1,14 +1,14 @@
 import { join } from "node:path";
 import { build, type Plugin } from "esbuild";
-import type { EnvironmentSpec } from "../../../crds/environment-spec.ts";
-import type { Api } from "../../../kube/api.ts";
-import { kubectlOnOperator, operator, setValues } from "../../cluster/operator.ts";
-import { applyManifests } from "../../cluster/run.ts";
+import type { EnvironmentSpec } from "../../crds/environment-spec.ts";
+import type { Api } from "../../kube/api.ts";
+import { kubectlOnOperator, operator, setValues } from "../cluster/operator.ts";
+import { applyManifests } from "../cluster/run.ts";
 
 export const pretend: EnvironmentSpec = { provider: { plugin: { name: "pretend" } } };
 
-const name = "bench-provider";
-const mountPath = "/app/modules/bench";
+const name = "pretend-provider";
+const mountPath = "/app/modules/pretend";
 
 const operatorsKit: Plugin = {
   name: "the operator's kit",

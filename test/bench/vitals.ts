@@ -1,6 +1,6 @@
-import type { Api } from "../../../kube/api.ts";
-import { leader, operator } from "../../cluster/operator.ts";
-import { podExec } from "../plain.ts";
+import type { Api } from "../../kube/api.ts";
+import { leader, operator } from "../cluster/operator.ts";
+import { podExec } from "./plain.ts";
 
 export interface Vitals {
   residentMb: number;

@@ -8,8 +8,6 @@ import { canHaveVms } from "../vm/demo-vm.ts";
 import { eventually, newNamespace } from "./harness.ts";
 import { partsOf, virtualMachineInstances } from "./vms.ts";
 
-// It has a cluster to itself, since an emulated guest that shares one with dozens of pods never finishes booting.
-
 /** The first run on a machine builds the guest. */
 const timeout = 1_200_000;
 
