@@ -1,7 +1,7 @@
 #!/bin/bash
 # Process 1 of a cluster's namespaces, in a cgroup namespace whose root holds no other process.
 # Gives the node a private view of the machine, then runs node.ts.
-# Reads STATE, PROJECT, NODE, TOOLS and UNPACKED, all paths, and IN_MEMORY, which may be empty.
+# Reads STATE, PROJECT, NODE, TOOLS and UNPACKED, all paths.
 set -euo pipefail
 cd "$STATE"
 mount --make-rshared /
@@ -20,7 +20,7 @@ mount --bind "$NODE" run/node
 resolv_conf=$(readlink -m /etc/resolv.conf)
 mount --no-mtab --rbind run /run
 cd /run/state
-if [[ $IN_MEMORY ]]; then mount -t tmpfs -o mode=755 tmpfs /var/lib; else mount --bind var-lib /var/lib; fi
+mount --bind var-lib /var/lib
 mount --bind var-log /var/log
 
 # node.ts fills this in. The machine's may be a link into the /run that is now hidden.

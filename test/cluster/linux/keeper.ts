@@ -4,7 +4,6 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { rm } from "node:fs/promises";
 import { type AddressInfo, createServer } from "node:net";
-import { totalmem } from "node:os";
 import { join } from "node:path";
 import { projectDir } from "../paths.ts";
 import { createCgroups, placeCgroups, removeCgroups } from "./cgroups.ts";
@@ -40,13 +39,11 @@ async function runNode(): Promise<void> {
     stdio: ["ignore", "inherit", "inherit", "ipc"],
     env: {
       PATH: "/usr/sbin:/usr/bin:/sbin:/bin",
-      LEVER_GO: process.env.LEVER_GO ?? "",
       STATE: dir,
       PROJECT: projectDir,
       NODE: process.execPath,
       TOOLS: tools.conda,
       UNPACKED: tools.unpacked,
-      IN_MEMORY: frugal && totalmem() > 15e9 && process.env.LEVER_MEM ? "yes" : "",
     },
   });
   node.on("error", stop).on("exit", stop);

@@ -36,21 +36,17 @@ async function setUpNetwork(): Promise<void> {
 }
 
 function start(component: components.Component): void {
-  const { program, flags, files = {} } = component;
+  const { program, flags, frugalFlags, files = {} } = component;
   for (const [path, content] of Object.entries(files)) {
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, content);
   }
   const logPath = `/var/log/${program}.log`;
   const log = openSync(logPath, "a");
-  const args = Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
-  // Trades memory for the processor time that Go's collector would take.
-  if (process.env.LEVER_GO)
-    args.push(...Object.entries(component.frugalFlags ?? {}).map(([name, value]) => `--${name}=${value}`));
-  const child = spawn(program, args, {
-    stdio: ["ignore", log, log],
-    env: { ...process.env, GOGC: "300", ...(process.env.LEVER_GO && { GOMAXPROCS: "1" }) },
-  });
+  const args = Object.entries({ ...flags, ...(frugal && frugalFlags) }).map(([name, value]) => `--${name}=${value}`);
+  // Go's collector takes less processor time with more memory, and its scheduler with one thread.
+  const env = { ...process.env, GOGC: "300", ...(frugal && { GOMAXPROCS: "1" }) };
+  const child = spawn(program, args, { stdio: ["ignore", log, log], env });
   writeFileSync(pidFileOf(program), String(child.pid));
   child.on("exit", (code, signal) => {
     // The campaign of faults kills it.
