@@ -11,14 +11,15 @@ const e2e = "test/e2e/**/*.test.ts";
 const guest = "test/e2e/gpu-vm-guest.test.ts";
 const exclusive = "test/e2e/**/*.exclusive.test.ts";
 
-// Starting a process and importing the code would be most of the time that many a file takes.
-const sharingProcesses = { isolate: false };
+// Starting a process and importing the code would be most of the time that many a file takes. A small
+// heap makes each of the thousands of forks cheaper.
+const sharingProcesses = { isolate: false, execArgv: ["--max-semi-space-size=4"] };
 // A deadline is there to end a hang. The machine may be saturated, so none is near what a test takes.
 const patient = { ...sharingProcesses, testTimeout: 420_000, hookTimeout: 420_000 };
 const onCluster = { ...patient, globalSetup: "test/cluster/global-setup.ts" };
 
-/** These mostly wait, for a timer. Started last, they would end a run on an idle machine. */
-const longWaits = /\/(ssh-host|life|bad-input|ssh|ssh-connections)\.test\.ts$/;
+/** These wait for a timer, or do one thing at a time. Started last, they would end a run on an idle machine. */
+const longWaits = /\/(ssh-host|life|bad-input|day|package|pod-host|crashes)\.test\.ts$/;
 
 class LongWaitsFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
@@ -56,7 +57,7 @@ export default defineConfig({
         },
       },
       // An emulated guest that shares a cluster with dozens of pods never finishes booting.
-      { test: { ...onCluster, name: "guest", include: [guest], sequence: { groupOrder: 2 } } },
+      { test: { ...onCluster, name: "guest", include: [guest], sequence: { groupOrder: 5 } } },
       {
         test: {
           ...onCluster,
@@ -64,7 +65,7 @@ export default defineConfig({
           include: [e2e],
           exclude: [...never, exclusive, guest],
           // Enough tests at once to fill the processors. More would only make each one slower.
-          maxWorkers: 4,
+          maxWorkers: 5,
           maxConcurrency: Math.min(availableParallelism() + 1, 8),
           sequence: { groupOrder: 3 },
         },

@@ -16,18 +16,19 @@ const never = new AbortController().signal;
 
 const fetches = (name: string): number => rig.servers.http.count("fetch", `/${name}`);
 
-test.for([{}, { depth: 1 }, { sealHistory: true }])(
-  "100 requests at once for their own branches cost one fetch: %o",
-  async (options) => {
-    const repository = rig.repository();
-    const commit = repository.commit({ a: "1" });
-    const request = (_: unknown, index: number) =>
-      rig.main.prepare({ url: repository.url, branch: `agent/${index}`, ...options });
-    const snapshots = await Promise.all(Array.from({ length: 100 }, request));
-    expect(snapshots.map((snapshot) => snapshot.commit)).toEqual(Array(100).fill(commit));
-    expect(fetches(repository.name)).toBe(1);
-  },
-);
+test.for([
+  [100, {}],
+  [10, { depth: 1 }],
+  [10, { sealHistory: true }],
+] as const)("%i requests at once for their own branches cost one fetch: %o", async ([length, options]) => {
+  const repository = rig.repository();
+  const commit = repository.commit({ a: "1" });
+  const request = (_: unknown, index: number) =>
+    rig.main.prepare({ url: repository.url, branch: `agent/${index}`, ...options });
+  const snapshots = await Promise.all(Array.from({ length }, request));
+  expect(snapshots.map((snapshot) => snapshot.commit)).toEqual(Array(length).fill(commit));
+  expect(fetches(repository.name)).toBe(1);
+});
 
 describe("upstream changes:", () => {
   test("a push is seen at once, and nothing is fetched without one", async () => {

@@ -3,8 +3,10 @@ export interface ImageBuild {
   /** A folder that holds a Dockerfile. */
   readonly context: string;
   readonly target?: string;
-  /** The Dockerfile's build arguments that name a base image. */
-  readonly bases: readonly BaseImage[];
+  /** The Dockerfile's build arguments that name a public base image. */
+  readonly bases?: readonly BaseImage[];
+  /** Its other build arguments. */
+  readonly args?: Readonly<Record<string, string>>;
 }
 
 export type BaseImage = "DEBIAN_IMAGE" | "NODE_IMAGE";
@@ -32,6 +34,10 @@ export interface Backend {
   loadImage(dir: string, image: string): Promise<void>;
   /** Ends whatever is left of the cluster, running or not. */
   halt(dir: string): Promise<void>;
+}
+
+export function buildArgFlags(args: Readonly<Record<string, string>>): string[] {
+  return Object.entries(args).map(([name, value]) => `--build-arg=${name}=${value}`);
 }
 
 export function imageReference(name: string, imageId: string): string {

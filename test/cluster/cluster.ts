@@ -5,6 +5,7 @@ import { canHaveVms, offerDemoVm, stopVmBuilder } from "../vm/demo-vm.ts";
 import type { Backend, BootOptions } from "./backend.ts";
 import { backendNamed, chooseBackend } from "./choose-backend.ts";
 import { buildFixtureImages, buildOperatorImage, type FixtureImages } from "./images.ts";
+import { operator } from "./operator.ts";
 import { buildDirOf, projectDir } from "./paths.ts";
 import { applyManifests, establishedOn, run, step } from "./run.ts";
 import { type Variables, writeShellEnv } from "./shell-env.ts";
@@ -15,6 +16,8 @@ const marker = ".envop-cluster";
 
 export interface ClusterOptions extends BootOptions {
   readonly withOperator: boolean;
+  /** Of the operator. The default is the chart's. */
+  readonly replicas?: number | undefined;
 }
 
 /** Boots the cluster in `dir` unless it runs already, brings it up to date, and resolves to its shell variables. */
@@ -38,7 +41,7 @@ export async function startCluster(dir: string, options: ClusterOptions): Promis
     operatorImage &&
       step("Installed the chart", async () => {
         await backend.loadImage(dir, operatorImage);
-        await installChart(operatorImage, fixtures.workspace, env);
+        await installChart(operatorImage, { workspaceImage: fixtures.workspace, replicas: options.replicas }, env);
       }),
     // Not in dist/, which a build for another cluster would take from under this one's users.
     operatorImage && run([process.execPath, "build.ts", buildDirOf(dir)], { cwd: projectDir }),
@@ -85,15 +88,15 @@ async function installServices(image: string, env: Variables): Promise<SshHost> 
   return sshHost;
 }
 
-async function installChart(image: string, workspaceImage: string, env: Variables): Promise<void> {
-  const namespace = "envop-system";
+async function installChart(image: string, values: object, env: Variables): Promise<void> {
+  const { namespace, name } = operator;
   const [repository, tag] = image.split(":");
   const input = JSON.stringify({
     image: { repository, tag, pullPolicy: "Never" },
-    workspaceImage,
+    ...values,
     kubevirt: { enabled: true },
   });
-  const release = ["environment-operator", "charts/environment-operator", `--namespace=${namespace}`];
+  const release = [name, "charts/environment-operator", `--namespace=${namespace}`];
   // Forcing takes back any field that kubectl has edited since the last install.
   const flags = ["--install", "--create-namespace", "--force-conflicts", "--values=-"];
   await run(["helm", "upgrade", ...release, ...flags], { cwd: projectDir, env, input });

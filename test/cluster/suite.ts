@@ -1,4 +1,8 @@
+import { canHaveVms } from "../vm/demo-vm.ts";
+import { installDebianGuest } from "../vm/install.ts";
+import { chooseBackend } from "./choose-backend.ts";
 import { canInstallPackages, installPackages } from "./linux/packages.ts";
+import { frugalGo } from "./linux/components.ts";
 import { projectDir } from "./paths.ts";
 import { runVisibly } from "./run.ts";
 import type { Variables } from "./shell-env.ts";
@@ -15,6 +19,7 @@ export async function runTests(args: string[]): Promise<number> {
   if (await canInstallPackages()) await installPackages(testPackages);
   if (args.length > 0 || process.env.ENVOP_TEST_CLUSTER) return vitest(args);
 
+  Object.assign(process.env, frugalGo);
   const results: { project: string; passed: boolean; from: number; to: number }[] = [];
   const seconds = (): number => Math.round(process.uptime());
   async function runProject(project: string, env?: Variables): Promise<void> {
@@ -22,14 +27,22 @@ export async function runTests(args: string[]): Promise<number> {
     const passed = (await vitest([`--project=${project}`], env)) === 0;
     results.push({ project, passed, from, to: seconds() });
   }
-  async function runOnCluster(...projects: string[]): Promise<void> {
+  async function runExclusive(): Promise<void> {
+    // These restart the operator again and again, and each replica would have to start.
+    await using cluster = await startTestCluster({ frugal: true, replicas: 1 });
+    await runProject("exclusive", cluster.env);
+  }
+  async function runShared(): Promise<void> {
     await using cluster = await startTestCluster({ frugal: true });
-    for (const project of projects) await runProject(project, cluster.env);
+    // Should this fail, the guest's own test builds it again, and says why.
+    const guest = canHaveVms && installDebianGuest(await chooseBackend(), cluster.dir).catch(() => {});
+    await Promise.all([runProject("e2e", cluster.env), guest]);
+    await runProject("guest", cluster.env);
   }
 
   await runProject("unit");
   // While one lane waits, for an image or for an operator to come back, the others have the processors.
-  const lanes = [runProject("integration"), runOnCluster("exclusive"), runOnCluster("guest", "e2e")];
+  const lanes = [runProject("integration"), runExclusive(), runShared()];
   await Promise.allSettled(lanes);
   for (const { project, passed, from, to } of results) {
     console.log(`${project.padEnd(12)} ${passed ? "passed" : "FAILED"} in ${to - from} s, from ${from} s to ${to} s`);

@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, readdir, stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import type { BootOptions } from "./backend.ts";
-import { removeCluster, startCluster } from "./cluster.ts";
+import { type ClusterOptions, removeCluster, startCluster } from "./cluster.ts";
 import { cacheDir } from "./paths.ts";
 import type { Variables } from "./shell-env.ts";
 
@@ -10,18 +9,21 @@ const clustersDir = join(cacheDir, "test-clusters");
 const abandonedAfterMs = 24 * 60 * 60 * 1000;
 
 export interface TestCluster extends AsyncDisposable {
+  readonly dir: string;
   /** Points a process at it. */
   readonly env: Variables;
 }
 
 /** A cluster that has the operator: the one that ENVOP_TEST_CLUSTER names, which is kept, or else a new one. */
-export async function startTestCluster({ frugal }: Pick<BootOptions, "frugal"> = {}): Promise<TestCluster> {
+export async function startTestCluster(
+  options: Pick<ClusterOptions, "frugal" | "replicas"> = {},
+): Promise<TestCluster> {
   const keptDir = process.env.ENVOP_TEST_CLUSTER;
   const dir = keptDir ? resolve(keptDir) : await newClusterDir();
   await using cleanups = new AsyncDisposableStack();
   if (!keptDir) cleanups.defer(() => removeCluster(dir));
-  const env = await startCluster(dir, { routeOut: false, diesWithCaller: !keptDir, withOperator: true, frugal });
-  return Object.assign(cleanups.move(), { env: { ...env, ENVOP_TEST_CLUSTER_IS_UP: "1" } });
+  const env = await startCluster(dir, { routeOut: false, diesWithCaller: !keptDir, withOperator: true, ...options });
+  return Object.assign(cleanups.move(), { dir, env: { ...env, ENVOP_TEST_CLUSTER_IS_UP: "1" } });
 }
 
 /** Also clears away the files of clusters that ended with no chance to tidy up, as in a power cut. */

@@ -130,8 +130,14 @@ describe.concurrent("later", () => {
     const { reason, message } = await environment.phase("Failed");
     expect(`${reason}: ${message}`).toMatch(cause);
     await space.comesTo({ ...nothing, instances: 1 });
-    expect((await environment.plugin("logs")).stdout).toContain(`${reason}: `);
-    expect(await environment.plugin("wait")).toMatchObject({ code: 1, stderr: expect.stringContaining(reason) });
+    expect(await environment.client.transcript()).toContain(`${reason}: `);
+  });
+
+  test("the plugin's wait and logs give the cause too", async (context) => {
+    const spec = git(example.source.git.url, { ref: "relase-2" });
+    const environment = await (await newNamespace(context)).create("bad", spec);
+    expect(await environment.plugin("wait")).toMatchObject({ code: 1, stderr: expect.stringContaining("RefNotFound") });
+    expect((await environment.plugin("logs")).stdout).toContain("RefNotFound: ");
   });
 
   test.for([

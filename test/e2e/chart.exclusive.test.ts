@@ -98,7 +98,7 @@ test(
     informer.subscribe((current) => holders.push(current.spec.holderIdentity));
     await informer.start(over.signal, () => {});
 
-    await upgrade({ ...values, namespaces: [doomed.namespace, listed.namespace] });
+    await upgrade({ ...values, replicas: 2, namespaces: [doomed.namespace, listed.namespace] });
     // In the rolling upgrade, the Lease was released.
     await eventually(() => expect(holders.slice(1)).toContain(""));
     const requests = [

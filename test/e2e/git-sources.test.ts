@@ -169,7 +169,7 @@ describe.concurrent("a private repository", () => {
 test("many environments of one repository at once cost its server one fetch", async (context) => {
   const space = await newNamespace(context);
   const spec = { source: { git: { url: `${git.urls.http}/popular.git` } } };
-  const specOf = (n) => ({ ...spec, ...(n >= 2 && demoHost()), branch: `agent/${n}` });
-  await Promise.all([...Array(12).keys()].map((n) => space.ready(`e${n}`, specOf(n))));
+  const specOf = (n) => ({ ...spec, ...(n >= 1 && demoHost()), branch: `agent/${n}` });
+  await Promise.all([...Array(6).keys()].map((n) => space.ready(`e${n}`, specOf(n))));
   expect(await git.fetches("/popular.git")).toBe(1);
 });

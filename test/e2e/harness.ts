@@ -3,8 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
 import { readyCondition } from "../../crds/ready.ts";
 import { instanceKey, requestKey } from "../../crds/names.ts";
-import { Api } from "../../kube/api.ts";
-import { Connection } from "../../kube/connection.ts";
+import { Api, queryPath } from "../../kube/api.ts";
+import { Connection, ignoring } from "../../kube/connection.ts";
 import * as kinds from "../../kube/resources.ts";
 import { EnvironmentClient } from "../../client/environment-client.ts";
 import { createNamespace } from "../cluster/namespace.ts";
@@ -146,11 +146,22 @@ export class TestEnvironment {
   }
 }
 
-/** A namespace that enforces Pod Security `restricted`, and is deleted when the test ends. */
+/** Ends all that runs in it. Deleting the namespace would cost the cluster hundreds of requests. */
+async function empty(namespace) {
+  const deleteAll = (kind, selector) =>
+    api.connection.request({ method: "DELETE", path: queryPath(kind, { namespace, ...selector }, {}) });
+  await Promise.all([deleteAll(kinds.templates), deleteAll(kinds.pods, { labelSelector: `!${instanceKey}` })]);
+  for (const { metadata } of (await api.list(kinds.environments, { namespace })).items) {
+    await api.patch(kinds.environments, metadata, { spec: { unsavedWork: "Discard" } }).catch(ignoring(404, 422));
+    await api.delete(kinds.environments, metadata);
+  }
+}
+
+/** A namespace that enforces Pod Security `restricted`, and is emptied when the test ends. */
 export async function newNamespace({ onTestFinished }) {
   const metadata = await createNamespace(api, "test");
   const namespace = metadata.name;
-  onTestFinished(() => api.delete(kinds.namespaces, metadata));
+  onTestFinished(() => (process.env.ENVOP_TEST_EXCLUSIVE ? api.delete(kinds.namespaces, metadata) : empty(namespace)));
   const list = async (kind) => (await api.list(kind, { namespace })).items;
   const environment = (name) => new TestEnvironment(namespace, name);
 

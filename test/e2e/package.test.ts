@@ -1,6 +1,6 @@
 import { readdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
 import { projectDir } from "../cluster/paths.ts";
 import { newNamespace } from "./harness.ts";
 import { packageSource } from "./installs.ts";
@@ -30,16 +30,13 @@ const tsconfig = {
   },
 };
 
-let source;
-beforeAll(async () => {
-  source = await packageSource();
-});
-afterAll(() => source?.remove());
-
-describe.for(["npm pack", "a git URL"])("installed from %s", (way) => {
+// npm packs what it has cloned, so this covers the tarball's contents too. provider-module.exclusive installs one.
+describe("installed from a git URL", () => {
   let project;
   beforeAll(async () => {
-    project = await source.install(way.replaceAll(" ", "-"), way === "npm pack" ? await source.pack() : source.gitUrl);
+    const source = await packageSource();
+    project = await source.install("project", source.gitUrl);
+    return source.remove;
   }, 840_000);
 
   test("the plugin and the typed library run commands in a new environment", async (context) => {

@@ -21,10 +21,11 @@ const hostOf = (name) => podHost(connection, { namespace, name, container: "main
 
 beforeAll(async () => {
   ({ namespace } = await newNamespace({ onTestFinished: (remove) => (removeNamespace = remove) }));
-  // Runtimes differ in how they start a command, so one pod has runc, and the other the cluster's default.
+  // Runtimes differ in how they start a command, so one pod has runc, and the others the cluster's default.
   await api.create(runtimeClasses, { metadata: { name: namespace }, handler: "runc" });
   const machines = [
-    ["debian", process.env.WORKSPACE_IMAGE, namespace],
+    ["runc", process.env.WORKSPACE_IMAGE, namespace],
+    ["debian", process.env.WORKSPACE_IMAGE],
     ["busybox", process.env.BUSYBOX_IMAGE],
   ];
   for (const [name, image, runtimeClassName] of machines) {
@@ -37,7 +38,11 @@ beforeAll(async () => {
 afterAll(() => Promise.all([removeNamespace?.(), api.delete(runtimeClasses, { name: namespace })]));
 
 describe("a Debian container", () => {
-  hostSuite({ kind: "pod", connect: () => hostOf("debian"), parts: ["commands", "files", "streams"] });
+  hostSuite({ kind: "pod", connect: () => hostOf("debian"), parts: ["files", "streams"] });
+});
+
+describe("a Debian container under runc", () => {
+  hostSuite({ kind: "pod", connect: () => hostOf("runc"), parts: ["commands"] });
 });
 
 describe("a busybox container", () => {

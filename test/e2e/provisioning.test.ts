@@ -112,10 +112,10 @@ describe.concurrent("a repo copy", () => {
 });
 
 describe.concurrent("kubectl env exec", () => {
-  test("keeps streams, arguments and the exit code intact", async (context) => {
+  test("keeps streams, arguments and the exit code intact, and ends the command when it is interrupted", async (context) => {
     const space = await newNamespace(context);
     const { namespace } = space;
-    await space.ready("box");
+    const environment = await space.ready("box");
     const exec = (words, input) => run("kubectl", ["env", "exec", "-n", namespace, "box", "--", ...words], input);
     const data = randomBytes(20 * 2 ** 20);
     const echoed = await exec(["sh", "-c", "cat; echo problem >&2; exit 7"], data);
@@ -130,11 +130,7 @@ describe.concurrent("kubectl env exec", () => {
       code: 1,
       stderr: `error: there is no Environment "nobody" in namespace ${namespace}\n`,
     });
-  });
 
-  test("ends the command when it is interrupted", async (context) => {
-    const space = await newNamespace(context);
-    const environment = await space.ready("box");
     const child = spawn("kubectl", [
       "env",
       "exec",

@@ -1,5 +1,4 @@
 import { expect, test } from "vitest";
-import { pathOf } from "../../kube/resources.ts";
 import { loadPretendProvider, pretend } from "../pretend/module.ts";
 import { api, eventually, example, kinds, newNamespace, nothing, sleep } from "./harness.ts";
 import { writesSoFar } from "./operator-control.ts";
@@ -14,11 +13,13 @@ const earlierTestsAreGone = () =>
     expect((await api.list(kinds.namespaces)).items.map(isLeaving).filter(Boolean)).toEqual([]);
   });
 
-/** The 20 that fail are on an SSH host. Of the others, 3 are checkouts in pods, 12 are on that host, and the rest pretend. */
-function specOf(n) {
-  if (n >= 200) return { ...demoHost(), setup: { run: "false" } };
-  return n < 15 ? { ...(n >= 3 && demoHost()), ...example, branch: `agent/${n}` } : pretend;
-}
+const onMachines = [
+  ...Array(3).fill(example),
+  ...Array(5).fill({ ...demoHost(), ...example }),
+  ...Array(2).fill({ ...demoHost(), setup: { run: "false" } }),
+];
+/** With no machines, to spare the processors. */
+const theRest = [...Array(192).fill(pretend), ...Array(18).fill({ provider: { plugin: { name: "absent" } } })];
 
 test("10,000 lines of setup output cause a few writes, and are all in the transcript", async (context) => {
   const space = await newNamespace(context);
@@ -37,38 +38,35 @@ test(
   { timeout: 1_200_000 },
   async (context) => {
     const space = await newNamespace(context);
-    const phases = async () => Object.groupBy(await space.list(kinds.environments), ({ status }) => status.phase);
     await using cleanups = new AsyncDisposableStack();
     await loadPretendProvider(api, cleanups);
-    const numbers = [...Array(220).keys()];
-    // The monitor visits them in this order, so the real machines have their turn while the writes are counted.
-    await Promise.all(numbers.slice(0, 15).map((n) => space.ready(`many-${n}`, specOf(n))));
-    await Promise.all(numbers.slice(15).map((n) => space.create(`many-${n}`, specOf(n))));
-    await eventually(async () => {
-      await sleep(2000);
-      const { Ready = [], Failed = [] } = await phases();
-      expect([Ready.length, Failed.length]).toEqual([200, 20]);
-    }, 600_000);
-    await space.comesTo({ pods: 3, claims: 3, instances: 220 });
-
-    const stages = async () => new Set((await space.instances()).map(({ spec }) => spec.life.stage));
-    await eventually(async () => expect(await stages()).toEqual(new Set(["Running", "Stopped"])));
-
-    await Promise.all([earlierTestsAreGone(), sleep(5000)]);
     // The API server counts writes by kind only, and the cluster writes ConfigMaps of its own.
     const transcripts = async () =>
       (await space.list(kinds.configMaps)).map(({ metadata }) => metadata.resourceVersion);
     const tally = async () => [await writesSoFar(ours), (await space.events()).length, await transcripts()];
-    const before = await tally();
-    await sleep(20_000);
-    expect(await tally()).toEqual(before);
 
-    await api.connection.request({
-      method: "DELETE",
-      path: pathOf(kinds.environments, { namespace: space.namespace }),
-    });
+    async function restWith(prefix, specs, { ready, failed, restMs }) {
+      for (const [n, spec] of specs.entries()) await space.create(`${prefix}-${n}`, spec);
+      await eventually(async () => {
+        await sleep(1000);
+        const { Ready, Failed } = Object.groupBy(await space.list(kinds.environments), ({ status }) => status.phase);
+        expect([Ready.length, Failed.length]).toEqual([ready, failed]);
+      }, 600_000);
+      await earlierTestsAreGone();
+      // Events come a little after the status that they tell of.
+      await eventually(async () => expect(await tally()).toEqual(await sleep(2500).then(tally)), 60_000);
+      const before = await tally();
+      await sleep(restMs);
+      expect(await tally()).toEqual(before);
+    }
+    // The monitor visits one machine a second, so among hundreds it would not come to these.
+    await restWith("many-real", onMachines, { ready: 8, failed: 2, restMs: 12_000 });
+    await restWith("many", theRest, { ready: 200, failed: 20, restMs: 8000 });
+    await space.comesTo({ pods: 3, claims: 3, instances: 220 });
+
+    for (const { metadata } of await space.list(kinds.environments)) await api.delete(kinds.environments, metadata);
     await eventually(async () => {
-      await sleep(2000);
+      await sleep(1000);
       expect(await space.list(kinds.environments)).toEqual([]);
     }, 480_000);
     expect([await space.count(), await tracesOf("many-")]).toEqual([nothing, ""]);

@@ -63,7 +63,8 @@ describe.concurrent("an SSH host", () => {
     await eventually(async () =>
       expect(await environment.sh("cat file; wc -l <~/starts; pgrep -cxf 'sleep 600'")).toBe("mine\n2\n1"),
     );
-    expect((await host.backend()).status.hosts).toMatchObject([{ name: "box", os: expect.stringContaining("Debian") }]);
+    const described = [{ name: "box", os: expect.stringContaining("Debian") }];
+    await eventually(async () => expect((await host.backend()).status.hosts).toMatchObject(described));
 
     // A namespace that the back end does not allow is refused before anything is made.
     const stranger = await (await newNamespace(context)).create("stranger", host.spec);

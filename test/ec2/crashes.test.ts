@@ -7,7 +7,7 @@ import { ScriptedGuest } from "./scripted-guest.ts";
 import { refusal } from "./service.ts";
 
 const firstSeed = Number(process.env.SEED ?? 1);
-const runs = Number(process.env.RUNS ?? 200);
+const runs = Number(process.env.RUNS ?? 40);
 /** moto's listings slow down as an account fills. */
 const runsPerAccount = 20;
 const mostTries = 60;

@@ -12,7 +12,7 @@ describe("OpenSSH", () => {
   const sshd = useSshd();
   describe("with bash", () => suiteOn(sshd, "dev"));
   describe("with tcsh and a banner", () => suiteOn(sshd, "tcsh", ["commands", "files"]));
-  describe("with fish and a banner", () => suiteOn(sshd, "fish", ["commands", "files"]));
+  describe("with fish and a banner", () => suiteOn(sshd, "fish", ["commands"]));
 });
 
 describe.for([

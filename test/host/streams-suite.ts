@@ -21,8 +21,10 @@ async function startEchoServer(host, bytes) {
 }
 
 export function streamsSuite({ host, connect, kind }) {
+  // Far more than any buffer on the way holds. A whole gigabyte through a pod takes over a minute of processor time.
+  const megabytes = Number(process.env.STREAM_MIB ?? (kind === "local" ? 1024 : 256));
   test(
-    "a gigabyte goes in and comes back to a reader that stalls, with little in between",
+    `${megabytes} MiB go in and come back to a reader that stalls, with little in between`,
     { timeout: 600_000 },
     async () => {
       const block = randomBytes(megabyte);
@@ -35,7 +37,7 @@ export function streamsSuite({ host, connect, kind }) {
       const baseline = process.memoryUsage.rss();
       const most = { inFlight: 0, memory: 0 };
       function* blocks() {
-        while (sent.bytes < 1024 * megabyte) {
+        while (sent.bytes < megabytes * megabyte) {
           most.inFlight = Math.max(most.inFlight, tally(sent, block).bytes - received.bytes);
           most.memory = Math.max(most.memory, process.memoryUsage.rss() - baseline);
           yield block;

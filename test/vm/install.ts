@@ -1,4 +1,4 @@
-import { cp, mkdtempDisposable, readFile, writeFile } from "node:fs/promises";
+import { cp, mkdtempDisposable, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { build } from "esbuild";
 import type { Backend } from "../cluster/backend.ts";
@@ -10,8 +10,6 @@ const manifest = (name: string): Promise<string> => readFile(join(import.meta.di
 export async function installStandIn(backend: Backend, dir: string, servicesImage: string): Promise<string> {
   await using context = await mkdtempDisposable(join(dir, "stand-in-"));
   await cp(join(import.meta.dirname, "stand-in/image"), context.path, { recursive: true });
-  const dockerfile = join(context.path, "Dockerfile");
-  await writeFile(dockerfile, (await readFile(dockerfile, "utf8")).replace("SERVICES_IMAGE", servicesImage));
   await build({
     entryPoints: [join(import.meta.dirname, "stand-in/main.ts")],
     outfile: join(context.path, "main.mjs"),
@@ -20,7 +18,8 @@ export async function installStandIn(backend: Backend, dir: string, servicesImag
     platform: "node",
     banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
   });
-  const image = await backend.buildImage({ name: "kubevirt-stand-in", context: context.path, bases: [] });
+  const args = { SERVICES_IMAGE: servicesImage };
+  const image = await backend.buildImage({ name: "kubevirt-stand-in", context: context.path, args });
   await backend.loadImage(dir, image);
   await applyManifests((await manifest("stand-in.yaml")).replace("STAND_IN_IMAGE", image));
   await run(["kubectl", "--namespace=kubevirt", "rollout", "status", "deployment/stand-in", "--timeout=300s"]);

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { K3sContainer } from "@testcontainers/k3s";
-import { type Backend, imageReference } from "../backend.ts";
+import { type Backend, buildArgFlags, imageReference } from "../backend.ts";
 import { digestOf } from "../digest.ts";
 import { kubeconfigOf } from "../paths.ts";
 import { pipe, run, succeeds, waitUntil } from "../run.ts";
@@ -39,10 +39,11 @@ export function dockerBackend(): Backend {
     name: "docker",
     installTools: downloadTools,
 
-    async buildImage({ name, context, target }) {
+    async buildImage({ name, context, target, args = {} }) {
       // An attestation holds the time of the build, which would give every build a new id.
       const env = { BUILDX_NO_DEFAULT_ATTESTATIONS: "1" };
-      const id = await run(["docker", "build", "--quiet", ...(target ? [`--target=${target}`] : []), context], { env });
+      const flags = [...buildArgFlags(args), ...(target ? [`--target=${target}`] : [])];
+      const id = await run(["docker", "build", "--quiet", ...flags, context], { env });
       const image = imageReference(name, id);
       await run(["docker", "tag", id, image]);
       return image;

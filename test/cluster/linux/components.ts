@@ -10,6 +10,9 @@ export interface Component {
   readonly files?: Readonly<Record<string, string>>;
 }
 
+/** Go takes much less processor time with one thread, and with more memory. */
+export const frugalGo = { GOMAXPROCS: "1", GOGC: "500" };
+
 const etcdUrl = "http://127.0.0.1:2379";
 const volumePlugins = `${stateDir}/volume-plugins`;
 // The default rate limits would be the bottleneck of every test that makes many objects at once.
@@ -30,6 +33,7 @@ export const etcd: Component = {
     "advertise-client-urls": etcdUrl,
     "unsafe-no-fsync": true,
   },
+  frugalFlags: { "heartbeat-interval": 500, "election-timeout": 2500 },
 };
 
 export const apiServer: Component = {

@@ -4,7 +4,7 @@ import { type Command, pipe, run } from "../run.ts";
 
 export interface ExportedImage {
   readonly image: string;
-  /** An OCI image layout, which may hold other images too. */
+  /** Has the `blobs` of an OCI image layout, which may be of other images too. */
   readonly layoutDir: string;
   readonly manifestDigest: string;
 }
@@ -31,8 +31,9 @@ export async function importImage(ctr: Command, exported: ExportedImage, scratch
   };
   await using indexDir = await mkdtempDisposable(join(scratchDir, "import-"));
   await writeFile(join(indexDir.path, "index.json"), JSON.stringify({ schemaVersion: 2, manifests: [manifest] }));
+  await writeFile(join(indexDir.path, "oci-layout"), JSON.stringify({ imageLayoutVersion: "1.0.0" }));
   await pipe(
-    ["tar", "-c", "-C", indexDir.path, "index.json", "-C", layoutDir, "oci-layout", ...blobs],
+    ["tar", "-c", "-C", indexDir.path, "index.json", "oci-layout", "-C", layoutDir, ...blobs],
     [...ctr, "images", "import", "-"],
   );
 }

@@ -1,7 +1,7 @@
-import { copyFile, mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { copyFile, mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { rootCertificates } from "node:tls";
-import { type BaseImage, type ImageBuild, imageReference } from "../backend.ts";
+import { type BaseImage, buildArgFlags, type ImageBuild, imageReference } from "../backend.ts";
 import { cacheDir, projectDir } from "../paths.ts";
 import { type Command, run, step } from "../run.ts";
 import { cachedDir, withLock } from "./cache.ts";
@@ -27,22 +27,26 @@ export class ImageStore {
     this.#tools = tools;
   }
 
-  async build({ name, context, target, bases }: ImageBuild): Promise<string> {
+  async build({ name, context, target, bases = [], args = {} }: ImageBuild): Promise<string> {
     const baseFlags = await Promise.all(bases.map(async (base) => `--build-arg=${base}=${await this.#base(base)}`));
     const targetFlags = target ? [`--target=${target}`] : [];
-    const flags = [...baseFlags, ...targetFlags, ...(await (this.#npmFlags ??= npmFlags()))];
+    const flags = [...baseFlags, ...buildArgFlags(args), ...targetFlags, ...(await (this.#npmFlags ??= npmFlags()))];
     return withLock(`image-${name}`, () => this.#build(name, [...flags, context]));
   }
 
-  /** Adds the image to a folder of blobs that all images share, where each layer is written only once. */
+  /** Adds the image to a folder of blobs that all images share. To write that itself, buildah would compress them. */
   async export(image: string): Promise<ExportedImage> {
     const layoutDir = join(storeDir, "exported");
-    const entry = await cachedDir("images/exports/image", image, (dir) =>
-      withLock("image-export", () => {
-        const flags = ["--disable-compression", `--digestfile=${join(dir, "digest")}`];
-        return run(this.#buildah("push", ...flags, image, `oci:${layoutDir}`));
-      }),
-    );
+    const entry = await cachedDir("images/exports/blobs", image, async (dir) => {
+      const [files, digestFile, blobs] = [join(dir, "files"), join(dir, "digest"), join(layoutDir, "blobs/sha256")];
+      await run(this.#buildah("push", "--disable-compression", `--digestfile=${digestFile}`, image, `dir:${files}`));
+      await rename(
+        join(files, "manifest.json"),
+        join(files, (await readFile(digestFile, "utf8")).replace("sha256:", "")),
+      );
+      await mkdir(blobs, { recursive: true });
+      for (const name of await readdir(files)) await rename(join(files, name), join(blobs, name));
+    });
     return { image, layoutDir, manifestDigest: await readFile(join(entry, "digest"), "utf8") };
   }
 

@@ -44,8 +44,8 @@ function start(component: components.Component): void {
   const logPath = `/var/log/${program}.log`;
   const log = openSync(logPath, "a");
   const args = Object.entries({ ...flags, ...(frugal && frugalFlags) }).map(([name, value]) => `--${name}=${value}`);
-  // Go's collector takes less processor time with more memory, and its scheduler with one thread.
-  const env = { ...process.env, GOGC: "300", ...(frugal && { GOMAXPROCS: "1" }) };
+  // Trades memory for the processor time that Go's collector would take.
+  const env = { ...process.env, GOGC: "300", ...(frugal && components.frugalGo) };
   const child = spawn(program, args, { stdio: ["ignore", log, log], env });
   writeFileSync(pidFileOf(program), String(child.pid));
   child.on("exit", (code, signal) => {

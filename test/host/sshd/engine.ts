@@ -4,6 +4,7 @@ import type { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { backendNamed } from "../../cluster/choose-backend.ts";
+import { buildFixture } from "../../cluster/images.ts";
 import { cachedDir } from "../../cluster/linux/cache.ts";
 import { canInstallPackages, installPackages, unpackPackages } from "../../cluster/linux/packages.ts";
 import { cacheDir } from "../../cluster/paths.ts";
@@ -16,6 +17,8 @@ const libraries = ["libdevmapper1.02.1", "libglib2.0-0", "libgpgme11", "libsecco
 /** Names the socket of this process's podman. testcontainers connects once in a process, so there is only one. */
 const podmanVariable = "ENVOP_TEST_PODMAN";
 
+let built: Promise<string> | undefined;
+
 export interface Engine {
   image: string;
   networkMode: string;
@@ -26,23 +29,28 @@ export interface Engine {
  * The container called `name` is removed when this process ends at the latest, however it ends.
  */
 export async function prepareEngine(name: string): Promise<Engine> {
-  const build = { name: "sshd", context: join(import.meta.dirname, "image"), bases: ["DEBIAN_IMAGE"] } as const;
   // The library's own reaper would listen on every interface.
   Object.assign(process.env, { TESTCONTAINERS_HOST_OVERRIDE: "127.0.0.1", TESTCONTAINERS_RYUK_DISABLED: "true" });
   if (!process.env[podmanVariable] && (await succeeds(["docker", "info"]))) {
     startKeeper('cat; docker rm --force "$1"', [name]);
-    return { image: await (await backendNamed("docker")).buildImage(build), networkMode: "bridge" };
+    return { image: await buildImage("docker"), networkMode: "bridge" };
   }
   if (!(await canInstallPackages())) {
     throw new Error("The SSH tests need a running Docker engine, or else root on Debian or Ubuntu with micromamba");
   }
-  const backend = await backendNamed("linux");
-  const [image, unpacked] = await Promise.all([backend.buildImage(build), installPodman()]);
+  const [image, unpacked] = await Promise.all([buildImage("linux"), installPodman()]);
   const socket = (process.env[podmanVariable] ??= startPodman(unpacked));
   await waitUntil("podman listens", () => existsSync(socket));
   process.env.DOCKER_HOST = `unix://${socket}`;
   // A bridge would change the machine's interfaces and firewall.
   return { image, networkMode: "slirp4netns" };
+}
+
+function buildImage(backendName: string): Promise<string> {
+  return (built ??= backendNamed(backendName).then(async (backend) => {
+    const args = { TOOLBOX_IMAGE: await buildFixture(backend, "toolbox") };
+    return backend.buildImage({ name: "sshd", context: join(import.meta.dirname, "image"), args });
+  }));
 }
 
 async function installPodman(): Promise<string> {

@@ -18,13 +18,10 @@ RUN apt-get update \
 COPY root/ /
 RUN sh /usr/local/sbin/trim-boot
 
-FROM qemu AS disk
+FROM qemu
 RUN --mount=type=bind,from=guest,target=/mnt mkdir /guest \
   && cp /mnt/boot/vmlinuz-* /guest/kernel \
   && mkfs.ext4 -q -N 200000 -J size=16 -E lazy_itable_init=0,lazy_journal_init=0 -d /mnt /disk.raw 10G \
   && qemu-img convert -O qcow2 /disk.raw /guest/disk.qcow2 \
   && rm /disk.raw
-
-FROM qemu
-COPY --from=disk /guest /guest
 COPY launch.sh /launch

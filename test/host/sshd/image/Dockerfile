@@ -1,10 +1,10 @@
 # A machine with OpenSSH, git and tar, and accounts with awkward login shells.
-ARG DEBIAN_IMAGE=docker.io/library/debian:bookworm-slim
+ARG TOOLBOX_IMAGE
 
-FROM ${DEBIAN_IMAGE}
+FROM ${TOOLBOX_IMAGE}
 RUN apt-get update \
-  && apt-get install --yes --no-install-recommends busybox catatonit fish git openssh-server procps tcsh \
-  && rm -rf /var/lib/apt/lists/* /etc/ssh/ssh_host_*
+  && apt-get install --yes --no-install-recommends fish tcsh \
+  && rm -rf /var/lib/apt/lists/*
 # sshd refuses an account whose password is locked, which "*" is not.
 RUN for account in dev:bash other:bash tcsh:tcsh fish:fish; do \
     useradd --create-home --password '*' --shell "/usr/bin/${account#*:}" "${account%:*}"; \
