@@ -35,7 +35,7 @@ function ownPods(api: Api, ...names: string[]): Promise<Pod[]> {
   return runningPods(api, operator.namespace, `app.kubernetes.io/name in (${names.join(",")})`);
 }
 
-/** With `forGood` its pod goes too, and the standby must wait for the Lease to run out. */
+/** With `forGood` its pod goes too, and its successor must wait for the Lease to run out. */
 function killLeader(forGood: boolean): Fault {
   return ({ api }) =>
     eventually(async () => {
@@ -48,6 +48,7 @@ function killLeader(forGood: boolean): Fault {
 function outage(how: Outage["how"], to: Outage["to"]): Fault {
   return async ({ api, longOutages }, dice) => {
     const seconds = Math.round(longOutages && dice.chance(0.3) ? dice.between(16, 20) : dice.between(2, 4));
+    await leader(api);
     const addresses = (await ownPods(api, operator.name, sourceCache)).flatMap(({ status }) => status?.podIP ?? []);
     await beginOutage({ addresses, to, how, seconds });
     await sleep(seconds * 1000);

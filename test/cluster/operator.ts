@@ -88,6 +88,8 @@ export async function startKiller(api: Api): Promise<Killer> {
     name: "killer",
     image: process.env.WORKSPACE_IMAGE,
     command: ["sleep", "3600"],
+    // On a saturated node, a pod that requests no CPU can get none for a minute.
+    resources: { requests: { cpu: "100m" } },
     securityContext: { privileged: true },
   };
   const { metadata } = await api.create(pods, {

@@ -52,6 +52,8 @@ test(
         const { Ready, Failed } = Object.groupBy(await space.list(kinds.environments), ({ status }) => status.phase);
         expect([Ready.length, Failed.length]).toEqual([ready, failed]);
       }, 600_000);
+      const stages = async () => new Set((await space.instances()).map(({ spec }) => spec.life.stage));
+      await eventually(async () => expect(await stages()).toEqual(new Set(["Running", "Stopped"])));
       await earlierTestsAreGone();
       // Events come a little after the status that they tell of.
       await eventually(async () => expect(await tally()).toEqual(await sleep(2500).then(tally)), 60_000);

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { copyFile, mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { rootCertificates } from "node:tls";
@@ -45,7 +46,12 @@ export class ImageStore {
         join(files, (await readFile(digestFile, "utf8")).replace("sha256:", "")),
       );
       await mkdir(blobs, { recursive: true });
-      for (const name of await readdir(files)) await rename(join(files, name), join(blobs, name));
+      // Another cluster may be reading a blob that is there, and tar fails on a file that is replaced meanwhile.
+      await withLock("image-blobs", async () => {
+        for (const name of await readdir(files))
+          if (!existsSync(join(blobs, name))) await rename(join(files, name), join(blobs, name));
+      });
+      await rm(files, { recursive: true });
     });
     return { image, layoutDir, manifestDigest: await readFile(join(entry, "digest"), "utf8") };
   }
