@@ -19,7 +19,7 @@ const patient = { ...sharingProcesses, testTimeout: 420_000, hookTimeout: 420_00
 const onCluster = { ...patient, globalSetup: "test/cluster/global-setup.ts" };
 
 /** These wait for a timer, or do one thing at a time. Started last, they would end a run on an idle machine. */
-const longWaits = /\/(ssh-host|life|bad-input|day|package|pod-host|crashes)\.test\.ts$/;
+const longWaits = /\/(ssh-host|life|bad-input|day|package|pod-host|ssh)\.test\.ts$/;
 
 class LongWaitsFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {

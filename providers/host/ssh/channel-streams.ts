@@ -60,7 +60,8 @@ function writingTo(channel: ClientChannel): Pick<WritableOptions, "write" | "fin
   // The one error is a write after the peer has closed, which its close reports.
   channel.on("error", () => {});
   return {
-    write: (chunk: Buffer, _, done) => void channel.write(chunk, () => done()),
+    // Such a write fails within the tick. Endless input would go round for ever, and that close would never be seen.
+    write: (chunk: Buffer, _, done) => void channel.write(chunk, (error) => (error ? setImmediate(done) : done())),
     final(done) {
       channel.end();
       done();
