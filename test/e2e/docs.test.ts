@@ -30,7 +30,10 @@ test("the docs have examples of every kind", () => {
 test.concurrent.for(blocks)("$where is accepted", async (block) => {
   expect(block.document.errors).toEqual([]);
   const object = objectIn(block);
-  if (!object.kind) return void (await succeed("helm", ["template", "charts/environment-operator", "-f-"], block.text));
+  if (!object.kind) {
+    await succeed("helm", ["template", "charts/environment-operator", "--values=-"], block.text);
+    return;
+  }
   const resource = [...ours, kinds.networkPolicies].find(({ kind }) => kind === object.kind);
   expect(resource, `a way to apply ${object.kind}`).toBeDefined();
   const namespace = resource === kinds.backends ? undefined : "default";
