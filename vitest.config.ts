@@ -19,11 +19,15 @@ const patient = { ...sharingProcesses, testTimeout: 420_000, hookTimeout: 420_00
 const onCluster = { ...patient, globalSetup: "test/cluster/global-setup.ts" };
 
 /** These wait for a timer, or do one thing at a time. Started last, they would end a run on an idle machine. */
-const longWaits = /\/(ssh-host|life|bad-input|day|package|pod-host|ssh)\.test\.ts$/;
+const longWaits = /\/(ssh-host|life|bad-input|day|pod-host|ssh)\.test\.ts$/;
+
+/** These run Helm or npm at length, and would hold up their lane while the integration tests have the processors. */
+const toolHeavy = /\/(chart|provider-module)\.exclusive\.test\.ts$/;
 
 class LongWaitsFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
-    const rank = ({ moduleId }: TestSpecification): number => (longWaits.test(moduleId) ? 0 : 1);
+    const rank = ({ moduleId }: TestSpecification): number =>
+      Number(toolHeavy.test(moduleId)) - Number(longWaits.test(moduleId));
     return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
   }
 }

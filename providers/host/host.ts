@@ -95,9 +95,11 @@ export class Host {
     const stop = this.#untilClosed(signal);
     stop.throwIfAborted();
     const stream = await this.transport.connect(address, port, stop);
-    const forget = onAbort(stop, () => stream.destroy(stop.reason));
     // Closing the host must not throw from a stream whose user has stopped listening.
-    return stream.on("error", () => {}).once("close", forget);
+    stream.on("error", () => {});
+    if (stream.errored) throw stream.errored;
+    const forget = onAbort(stop, () => stream.destroy(stop.reason));
+    return stream.once("close", forget);
   }
 
   /** Aborts all that is in flight and refuses further calls. */

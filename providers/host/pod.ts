@@ -113,6 +113,8 @@ function streamOn({ socket, closed, send, keepProcessAlive }: PodSocket, explain
       done(error);
     },
   });
+  // A refusal can come in one read with the opening, before the caller has the stream.
+  stream.on("error", () => {});
   const announced = new Set<number | undefined>();
   socket.on("message", (message: Buffer) => {
     // Each channel opens with the two bytes of the port's number.
