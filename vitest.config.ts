@@ -69,7 +69,7 @@ export default defineConfig({
           include: [e2e],
           exclude: [...never, exclusive, guest],
           // Enough tests at once to fill the processors. More would only make each one slower.
-          maxWorkers: 5,
+          maxWorkers: 4,
           maxConcurrency: Math.min(availableParallelism() + 1, 8),
           sequence: { groupOrder: 3 },
         },

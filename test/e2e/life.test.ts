@@ -254,8 +254,10 @@ describe.concurrent("edits and endings", () => {
     context.onTestFinished(() => api.patch(kinds.claims, claim.metadata, { metadata: { finalizers: [] } }));
     await hold(freed, ["example.com/hold"]);
     await Promise.all([freed.startDelete(), stuck.startDelete()]);
-    for (const environment of [freed, stuck])
-      expect((await environment.reason("StillPresent")).message).toMatch(/example.com\/hold.*abandon/);
+    // On a busy node the pod is slow to go, and is named first.
+    const namesHold = (_, { reason, message }) =>
+      reason === "StillPresent" && /example.com\/hold.*abandon/.test(message);
+    await Promise.all([freed.until(namesHold), stuck.until(namesHold)]);
 
     await hold(freed, []);
     await freed.gone();

@@ -5,8 +5,8 @@ import { waitUntil } from "../run.ts";
 
 const mountPoint = "/sys/fs/cgroup";
 const neededControllers = ["cpu", "cpuset", "memory", "pids"];
-/** That of two processes, in v1's and v2's units. By default a whole cluster would get no more than one test does. */
-const cpuWeights = { "cpu.shares": "2048", "cpu.weight": "200" };
+/** That of four processes, in v1's and v2's units. By default a whole cluster would get no more than one test does. */
+const cpuWeights = { "cpu.shares": "4096", "cpu.weight": "400" };
 
 /**
  * Where a cluster's cgroups go, one in each hierarchy. A kubelet kills the pods that it does not know, so clusters
