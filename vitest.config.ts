@@ -11,23 +11,23 @@ const e2e = "test/e2e/**/*.test.ts";
 const guest = "test/e2e/gpu-vm-guest.test.ts";
 const exclusive = "test/e2e/**/*.exclusive.test.ts";
 
-// Starting a process and importing the code would be most of the time that many a file takes. A small
-// heap makes each of the thousands of forks cheaper.
-const sharingProcesses = { isolate: false, execArgv: ["--max-semi-space-size=4"] };
+// Starting a process and importing the code would be most of the time that many a file takes. A small heap makes
+// each of the thousands of forks cheaper. V8's helper threads and best compiler cost more CPU here than they save.
+const sharingProcesses = {
+  isolate: false,
+  execArgv: ["--max-semi-space-size=4", "--single-threaded-gc", "--max-opt=2"],
+};
 // A deadline is there to end a hang. The machine may be saturated, so none is near what a test takes.
 const patient = { ...sharingProcesses, testTimeout: 420_000, hookTimeout: 420_000 };
 const onCluster = { ...patient, globalSetup: "test/cluster/global-setup.ts" };
 
 /** These wait for a timer, or do one thing at a time. Started last, they would end a run on an idle machine. */
-const longWaits = /\/(ssh-host|life|bad-input|day|pod-host|ssh)\.test\.ts$/;
-
-/** These run Helm or npm at length, and would hold up their lane while the integration tests have the processors. */
-const toolHeavy = /\/(chart|provider-module)\.exclusive\.test\.ts$/;
+const longWaits =
+  /\/(ssh-host|life|bad-input|day|pod-host|kept-work|package|serves|lease|ssh|ssh-connections|local|session)\.test\.ts$/;
 
 class LongWaitsFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
-    const rank = ({ moduleId }: TestSpecification): number =>
-      Number(toolHeavy.test(moduleId)) - Number(longWaits.test(moduleId));
+    const rank = ({ moduleId }: TestSpecification): number => (longWaits.test(moduleId) ? 0 : 1);
     return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
   }
 }

@@ -1,6 +1,4 @@
-import { canHaveVms } from "../vm/demo-vm.ts";
-import { installDebianGuest } from "../vm/install.ts";
-import { chooseBackend } from "./choose-backend.ts";
+import { join } from "node:path";
 import { canInstallPackages, installPackages } from "./linux/packages.ts";
 import { frugalGo } from "./linux/components.ts";
 import { projectDir } from "./paths.ts";
@@ -10,8 +8,12 @@ import { startTestCluster } from "./test-cluster.ts";
 
 const testPackages = ["git", "git-lfs", "openssh-client", "openssh-server", "openssl"];
 
-function vitest(args: string[], env: Variables = {}): Promise<number> {
-  return runVisibly([process.execPath, "node_modules/vitest/vitest.mjs", "run", ...args], { cwd: projectDir, env });
+/** The longest lane. It does one thing at a time, so its helm, npm and kubectl calls go before the others'. */
+const urgentProject = "exclusive";
+
+function vitest(args: string[], env: Variables = {}, niceness = 0): Promise<number> {
+  const command = [process.execPath, "node_modules/vitest/vitest.mjs", "run", ...args];
+  return runVisibly(["nice", "-n", String(niceness), ...command], { cwd: projectDir, env });
 }
 
 /** Runs the tests that `args` pick, or else all of them, and resolves to the exit code. */
@@ -19,12 +21,12 @@ export async function runTests(args: string[]): Promise<number> {
   if (await canInstallPackages()) await installPackages(testPackages);
   if (args.length > 0 || process.env.ENVOP_TEST_CLUSTER) return vitest(args);
 
-  Object.assign(process.env, frugalGo);
+  Object.assign(process.env, frugalGo, { NODE_COMPILE_CACHE: join(projectDir, "node_modules/.cache/node") });
   const results: { project: string; passed: boolean; from: number; to: number }[] = [];
   const seconds = (): number => Math.round(process.uptime());
   async function runProject(project: string, env?: Variables): Promise<void> {
     const from = seconds();
-    const passed = (await vitest([`--project=${project}`], env)) === 0;
+    const passed = (await vitest([`--project=${project}`], env, project === urgentProject ? 0 : 5)) === 0;
     results.push({ project, passed, from, to: seconds() });
   }
   async function runExclusive(): Promise<void> {
@@ -32,17 +34,17 @@ export async function runTests(args: string[]): Promise<number> {
     await using cluster = await startTestCluster({ frugal: true, replicas: 1 });
     await runProject("exclusive", cluster.env);
   }
-  async function runShared(): Promise<void> {
+  async function runShared(integration: Promise<void>): Promise<void> {
     await using cluster = await startTestCluster({ frugal: true });
-    // Should this fail, the guest's own test builds it again, and says why.
-    const guest = canHaveVms && installDebianGuest(await chooseBackend(), cluster.dir).catch(() => {});
-    await Promise.all([runProject("e2e", cluster.env), guest]);
-    await runProject("guest", cluster.env);
+    // The guest needs an empty cluster, and one processor. Beside e2e, the integration tests would starve.
+    await Promise.all([runProject("guest", cluster.env), integration]);
+    await runProject("e2e", cluster.env);
   }
 
   await runProject("unit");
   // While one lane waits, for an image or for an operator to come back, the others have the processors.
-  const lanes = [runProject("integration"), runExclusive(), runShared()];
+  const integration = runProject("integration");
+  const lanes = [integration, runExclusive(), runShared(integration)];
   await Promise.allSettled(lanes);
   for (const { project, passed, from, to } of results) {
     console.log(`${project.padEnd(12)} ${passed ? "passed" : "FAILED"} in ${to - from} s, from ${from} s to ${to} s`);

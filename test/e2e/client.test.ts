@@ -1,7 +1,7 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { text } from "node:stream/consumers";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { Client } from "../../client/index.ts";
 import { requestKey } from "../../crds/names.ts";
 import { api, eventually, example, newNamespace, nothing, succeed } from "./harness.ts";
@@ -125,7 +125,12 @@ describe.concurrent("the library", () => {
   test("waits for many at once with few watches and no reads", async (context) => {
     const space = await newNamespace(context);
     const client = new Client({ namespace: space.namespace });
-    const [stream, request] = ["stream", "request"].map((method) => vi.spyOn(client.api.connection, method));
+    // A spy would forget its calls whenever another test starts.
+    const calls = [];
+    const { connection } = client.api;
+    const [stream, request] = [connection.stream.bind(connection), connection.request.bind(connection)];
+    connection.stream = (...words) => (calls.push("WATCH"), stream(...words));
+    connection.request = (asked) => (calls.push(asked.method), request(asked));
     const spec = { provider: { sshHost: { backendName: "absent" } }, lifetime: { provisionTimeout: "1s" } };
     const all = [];
     while (all.length < 10) all.push(await client.create({ spec }));
@@ -133,8 +138,7 @@ describe.concurrent("the library", () => {
     expect(errors.map(({ environment }) => environment.metadata.name)).toEqual(all.map(({ name }) => name));
     // On a machine so slow that a watch has to be renewed, there are more.
     if (Date.now() - Date.parse(errors[0].environment.metadata.creationTimestamp) > 25_000) return;
-    expect(stream).toHaveBeenCalledTimes(1);
-    expect(request.mock.calls.filter(([{ method }]) => method === "GET")).toEqual([]);
+    expect(calls).toEqual([...all.map(() => "POST"), "WATCH"]);
   });
 
   test("checks without storing, refuses a misspelt field, and stops waiting when told", async (context) => {

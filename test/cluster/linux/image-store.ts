@@ -11,13 +11,6 @@ import type { Tools } from "./tools.ts";
 
 const storeDir = join(cacheDir, "images");
 const npmPackage = "npm@11";
-const debianRecipe = [
-  "--variant=apt",
-  '--aptopt=Acquire::Languages "none"',
-  "--dpkgopt=force-unsafe-io",
-  ...["doc", "info", "locale", "man"].map((folder) => `--dpkgopt=path-exclude=/usr/share/${folder}/*/*`),
-  "bookworm",
-];
 
 /** Builds with buildah, on base images made from Debian's packages and this Node, so no image registry is needed. */
 export class ImageStore {
@@ -60,13 +53,11 @@ export class ImageStore {
     return base === "DEBIAN_IMAGE" ? this.#debian() : this.#node();
   }
 
-  #debian(): Promise<string> {
+  async #debian(): Promise<string> {
     const dockerfile = ["FROM scratch", "ADD root.tar /", "ENV PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"];
-    return this.#buildOnce("debian", dockerfile, debianRecipe, (context) =>
-      run(["unshare", "--mount", "mmdebstrap", "--quiet", ...debianRecipe, "root.tar"], {
-        cwd: context,
-        env: { TMPDIR: context },
-      }),
+    const script = join(import.meta.dirname, "debian.sh");
+    return this.#buildOnce("debian", dockerfile, await readFile(script, "utf8"), (cwd) =>
+      run(["unshare", "--mount", "bash", script], { cwd }),
     );
   }
 

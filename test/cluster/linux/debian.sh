@@ -1,0 +1,19 @@
+#!/bin/bash
+# shellcheck disable=SC2016
+# Writes root.tar: a small Debian that stays small as packages are added. Start it in a mount namespace of its own.
+set -euo pipefail
+
+# Given as options, the exclusions would send every package through mmdebstrap's slow filter.
+slim='for folder in doc info locale man; do
+  echo "path-exclude=/usr/share/$folder/*/*" >>/etc/dpkg/dpkg.cfg.d/slim
+  find "/usr/share/$folder" -type f -delete
+done
+# The caches of apt would be a third of every layer.
+cat >/etc/apt/apt.conf.d/slim <<END
+Dir::Cache::pkgcache "";
+Dir::Cache::srcpkgcache "";
+APT::Keep-Downloaded-Packages "false";
+END'
+
+SLIM=$slim TMPDIR=$PWD mmdebstrap --quiet --variant=apt --aptopt='Acquire::Languages "none"' --dpkgopt=force-unsafe-io \
+  --customize-hook='chroot "$1" sh -ec "$SLIM"' bookworm root.tar
