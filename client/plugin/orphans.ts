@@ -55,8 +55,7 @@ async function freshReport(api: Api, flags: OrphanFlags, destroy: string[]): Pro
   });
   for (const end = Date.now() + parseDuration(flags.timeout); Date.now() < end; await sleep(200)) {
     const { data, metadata } = (await api.get(configMaps, key)) ?? {};
-    const report: OrphanReport = JSON.parse(data?.report ?? "{}");
-    if (report.answers === id) return report;
+    if (data?.report?.includes(id)) return JSON.parse(data.report);
     if (!metadata?.annotations?.[orphanRequestKey]?.includes(id))
       throw new Error("somebody else asked for a sweep meanwhile; try again");
   }

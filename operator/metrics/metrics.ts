@@ -1,6 +1,6 @@
 import { collectDefaultMetrics, Counter, Gauge, Registry } from "prom-client";
-import type { OrphanReport } from "../../crds/orphans.ts";
 import type { Operator } from "../operator.ts";
+import { reportIn } from "../orphans/stored.ts";
 import { observeEnvironments } from "./environments.ts";
 import { observeGpus } from "./gpus.ts";
 import { admitting, census, type Labels, other } from "./series.ts";
@@ -69,10 +69,9 @@ function observeQueue(registry: Registry, { queue }: Observed): void {
 function observeOrphans(registry: Registry, { instances, orphanReports }: Observed): void {
   const help = "Instances whose Environment or record has vanished.";
   census(registry, { name: "envop_orphans", help, labelNames: ["lacking"] }, () => {
-    const report: Partial<OrphanReport> = JSON.parse(orphanReports.all()[0]?.data?.report ?? "{}");
     return [
       [{ lacking: "environment" }, instances.all().filter(({ spec }) => spec.life.orphaned).length],
-      [{ lacking: "record" }, report.orphans?.length ?? 0],
+      [{ lacking: "record" }, reportIn(orphanReports.all()[0])?.orphans.length ?? 0],
     ];
   });
 }

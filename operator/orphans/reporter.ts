@@ -1,20 +1,15 @@
 import type { Logger } from "pino";
-import * as z from "zod";
 import { messageOf } from "../../base/errors.ts";
-import { type OrphanReport, orphanReportName, orphanRequestKey } from "../../crds/orphans.ts";
+import { orphanReportName } from "../../crds/orphans.ts";
 import { Informer } from "../../kube/informer.ts";
 import { Queue } from "../../kube/queue.ts";
 import { type ConfigMap, configMaps } from "../../kube/resources.ts";
+import { reportIn, requestIn } from "./stored.ts";
 import { sweep, type Sweep } from "./sweep.ts";
 
 const sweepGapMs = 5 * 60_000;
 /** A ConfigMap holds 1 MiB. The log has them all. */
 const mostReported = 1000;
-const requestSchema = z.object({ id: z.string(), destroy: z.array(z.string()).optional() });
-
-function requestIn(report: ConfigMap | undefined): string | undefined {
-  return report?.metadata.annotations?.[orphanRequestKey];
-}
 
 /** Sweeps at the start, every five minutes and when asked, and keeps the report current. */
 export function reportOrphans(
@@ -28,9 +23,9 @@ export function reportOrphans(
 
   async function handle(): Promise<number> {
     const stored = reports.get(key);
-    const before: Partial<OrphanReport> = JSON.parse(stored?.data?.report ?? "{}");
-    const request = requestSchema.safeParse(JSON.parse(requestIn(stored) ?? "{}")).data;
-    const { orphans, problems } = await sweep(parts, request?.id === before.answers ? [] : request?.destroy);
+    const request = requestIn(stored);
+    const isAnswered = request?.id === reportIn(stored)?.answers;
+    const { orphans, problems } = await sweep(parts, isAnswered ? [] : request?.destroy);
     for (const orphan of orphans) log.warn(orphan, "this bears our mark and has no owner; see kubectl env orphans");
     for (const problem of problems) log.warn(problem);
 
@@ -51,7 +46,7 @@ export function reportOrphans(
     failed: (_, error) => log.warn(`the orphan sweep will be tried again: ${messageOf(error)}`),
   });
   reports.subscribe((current, previous) => {
-    if (current && (!previous || requestIn(current) !== requestIn(previous))) queue.add(orphanReportName);
+    if (current && (!previous || requestIn(current)?.id !== requestIn(previous)?.id)) queue.add(orphanReportName);
   });
   return { reports, queue };
 }

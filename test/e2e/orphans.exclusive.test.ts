@@ -1,11 +1,15 @@
 import { expect, test } from "vitest";
+import { orphanReportName, orphanRequestKey } from "../../crds/orphans.ts";
 import { sweep } from "../../operator/orphans/sweep.ts";
 import { Machines } from "../../providers/repo-copy/machines.ts";
 import { repoCopy } from "../../providers/repo-copy/repo-copy.ts";
 import { Api } from "../../kube/api.ts";
+import { operator } from "../cluster/operator.ts";
 import { api, eventually, kinds, kubectl, never, newNamespace, nothing, removeByForce } from "./harness.ts";
 import { operatorLog, withoutOperator } from "./operator-control.ts";
 import { demoHost, onDemoHost } from "./ssh-hosts.ts";
+
+const report = { namespace: operator.namespace, name: orphanReportName };
 
 test("only what bears our mark and has no owner is reported; it is stopped, and deleted when the admin asks", async (context) => {
   const space = await newNamespace(context);
@@ -32,6 +36,12 @@ test("only what bears our mark and has no owner is reported; it is stopped, and 
     for (const record of records)
       if (names.slice(0, 2).includes(record.metadata.name)) await removeByForce(kinds.instances, record);
 
+    // The sweep at the next start must get past a hand edit.
+    await api.patch(kinds.configMaps, report, {
+      metadata: { annotations: { [orphanRequestKey]: "now" } },
+      data: { report: "{" },
+    });
+
     // If the owners cannot be listed, nothing is an orphan.
     const blind = Object.assign(new Api(api.connection), {
       list: (kind) => (kind === kinds.environments ? Promise.reject(new Error("no list")) : api.list(kind)),
@@ -46,6 +56,7 @@ test("only what bears our mark and has no owner is reported; it is stopped, and 
     expect((await space.count()).pods).toBe(3);
   });
 
+  await eventually(async () => expect((await api.get(kinds.configMaps, report)).data.report).toContain(names[0]));
   const listed = async (...flags) => (await kubectl("env", "orphans", ...flags)).match(/^\S+(?=:$)/gm) ?? [];
   await eventually(async () => expect(await listed()).toEqual(expect.arrayContaining(names.slice(0, 3))));
   expect((await listed()).filter((name) => [names[3], "anothers", "unmarked"].includes(name))).toEqual([]);
