@@ -12,3 +12,14 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal, discard?
     work.then((result) => (signal.aborted ? discard?.(result) : resolve(result)), reject).then(forget, forget);
   });
 }
+
+/** Runs `work` with a signal that also aborts when it ends, which stops whatever it started in parallel. */
+export async function scoped<T>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  signal.throwIfAborted();
+  const ended = new AbortController();
+  try {
+    return await work(AbortSignal.any([signal, ended.signal]));
+  } finally {
+    ended.abort();
+  }
+}

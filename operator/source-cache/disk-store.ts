@@ -3,10 +3,10 @@ import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
+import { scoped } from "../../base/abort.ts";
 import { messageOf, PermanentError, TransientError } from "../../base/errors.ts";
 import { SharedWork } from "../../base/shared-work.ts";
 import { DiskUsage } from "./disk-usage.ts";
-import { scoped } from "./scoped.ts";
 
 /** A directory that never changes once it is built, and what its builder learned. */
 export interface Stored<T = unknown> {

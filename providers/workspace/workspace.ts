@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { PassThrough, type Readable } from "node:stream";
+import { scoped } from "../../base/abort.ts";
 import { PermanentError, TransientError } from "../../base/errors.ts";
 import type { Reason } from "../../base/reasons.ts";
 import { printable, shellQuote } from "../../base/text.ts";
@@ -68,10 +69,10 @@ export class Workspace {
     reason?: Reason,
   ): Promise<void> {
     const output = new PassThrough();
-    const over = new AbortController();
-    const both = AbortSignal.any([signal, over.signal]);
-    const running = this.run(source, call, { signal: both, output }, reason).then(() => output.end());
-    await Promise.all([running, consume(output, both)]).finally(() => over.abort());
+    await scoped(signal, (both) => {
+      const running = this.run(source, call, { signal: both, output }, reason).then(() => output.end());
+      return Promise.all([running, consume(output, both)]);
+    });
   }
 
   /** Like `run`, with the output of another command on this machine as input. The bytes never leave the machine. */

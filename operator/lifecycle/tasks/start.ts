@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { scoped } from "../../../base/abort.ts";
 import { PermanentError } from "../../../base/errors.ts";
 import type { Endpoint } from "../../../crds/environment-status.ts";
 import type { Instance, InstanceSpec } from "../../../crds/instance.ts";
@@ -19,12 +20,7 @@ import type { Services } from "./services.ts";
 export function start(services: Services, instance: Instance, call: JobCall): Promise<Outcome> {
   return provisioning(services, instance, call, async () => {
     await pauseIfCrashing(instance.spec, call);
-    const over = new AbortController();
-    try {
-      return await startOnce(services, instance, { ...call, signal: AbortSignal.any([call.signal, over.signal]) });
-    } finally {
-      over.abort();
-    }
+    return scoped(call.signal, (signal) => startOnce(services, instance, { ...call, signal }));
   });
 }
 
