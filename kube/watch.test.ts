@@ -1,9 +1,8 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { KubeConfig } from "@kubernetes/client-node";
 import { expect, test, vi } from "vitest";
+import { connectionTo } from "../test/connection-to.ts";
 import { Api } from "./api.ts";
-import { Connection } from "./connection.ts";
 import { pods } from "./resources.ts";
 import { watch } from "./watch.ts";
 
@@ -18,13 +17,10 @@ test("a 410 on a connection that is still open leads to a new listing, and no un
     over.abort();
     server.close().closeAllConnections();
   });
-  const config = new KubeConfig();
-  const cluster = { name: "stale", server: `http://127.0.0.1:${server.address().port}`, skipTLSVerify: true };
-  config.loadFromClusterAndUser(cluster, { name: "nobody" });
 
   let listings = 0;
   void watch(
-    new Api(new Connection(config)),
+    new Api(connectionTo(server.address().port)),
     pods,
     {},
     { listed: () => listings++, failed: console.error },

@@ -1,5 +1,7 @@
 import { readFileSync } from "node:fs";
+import { parser as promql } from "@prometheus-io/lezer-promql";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { parse } from "yaml";
 import { Api } from "../../kube/api.ts";
 import { Informer } from "../../kube/informer.ts";
 import { Queue } from "../../kube/queue.ts";
@@ -131,4 +133,13 @@ test("the docs list exactly the metrics that there are, and the alerts use no ot
   const documented = [...namesIn("docs/observability.md")].map((name) => name.replace(/_bucket$/, ""));
   expect(new Set(documented)).toEqual(ours);
   expect([...namesIn("charts/environment-operator/alerts.yaml")].filter((name) => !ours.has(name))).toEqual([]);
+});
+
+test("the alerts are PromQL", () => {
+  const { groups } = parse(
+    readFileSync(new URL("../../charts/environment-operator/alerts.yaml", import.meta.url), "utf8"),
+  );
+  const strict = promql.configure({ strict: true });
+  for (const { expr } of groups[0].rules) expect(() => strict.parse(expr), expr).not.toThrow();
+  expect(() => strict.parse("sum by provider (envop_orphans) > 0")).toThrow(SyntaxError);
 });

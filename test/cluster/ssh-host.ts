@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { keyPairOf, newKeyPair } from "../../providers/ssh-access/key-pair.ts";
+import { operator } from "./operator.ts";
 import { applyManifests, run } from "./run.ts";
 import type { Variables } from "./shell-env.ts";
 
@@ -54,7 +55,7 @@ export async function startSshHost(name: string, image: string, env: Variables =
         metadata: { name, labels: { "ssh-host": name } },
         spec,
       };
-      await apply(`${secret("envop-system", { identity: login.privateKey })}\n${JSON.stringify(backend)}`);
+      await apply(`${secret(operator.namespace, { identity: login.privateKey })}\n${JSON.stringify(backend)}`);
     },
   };
 }

@@ -1,6 +1,7 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { lfsAttributes, Repository, submodules } from "../git-server/repository.ts";
-import { kinds, kubectl, newNamespace } from "./harness.ts";
+import { kubectlOnOperator } from "../cluster/operator.ts";
+import { kinds, newNamespace } from "./harness.ts";
 import { operatorLog } from "./operator-control.ts";
 import { startPrivateGit } from "./private-git.ts";
 import { demoHost } from "./ssh-hosts.ts";
@@ -50,7 +51,7 @@ const asSavedOnWindows = (secret) =>
 /** Everything that the cluster shows of a namespace, and the logs of the operator and the cache. */
 async function everythingShown(space, environment) {
   const objects = await Promise.all([kinds.environments, kinds.pods, kinds.claims, kinds.events].map(space.list));
-  const cacheLog = await kubectl("-n", "envop-system", "logs", "deployment/environment-operator-source-cache");
+  const cacheLog = await kubectlOnOperator("logs", "deployment/environment-operator-source-cache");
   return JSON.stringify([
     objects,
     await space.instances(),

@@ -1,13 +1,12 @@
-import { KubeConfig } from "@kubernetes/client-node";
 import { describe } from "vitest";
 import { finalizer } from "../../crds/names.ts";
 import { Api } from "../../kube/api.ts";
-import { Connection } from "../../kube/connection.ts";
 import { gpuVmProvider } from "../../providers/gpu-vm/gpu-vm.ts";
 import { kubevirt } from "../../providers/gpu-vm/kubevirt/kubevirt.ts";
 import { ServedPorts } from "../../providers/served-ports.ts";
 import { providerContract } from "../provider-contract.ts";
 import { canHaveVms, demoVm } from "../vm/demo-vm.ts";
+import { connectionTo } from "../connection-to.ts";
 import { api, newNamespace } from "./harness.ts";
 
 const backend = {
@@ -36,9 +35,7 @@ describe.runIf(canHaveVms)("on KubeVirt", () => {
       removeStorage: () => space.kubectl("delete", "virtualmachines", "--all"),
       // Nothing listens on port 1.
       whileUnreachable(_, check) {
-        const config = new KubeConfig();
-        config.loadFromClusterAndUser({ name: "down", server: "https://127.0.0.1:1" }, { name: "nobody" });
-        return check(providerOn(new Api(new Connection(config))));
+        return check(providerOn(new Api(connectionTo(1))));
       },
     };
   });

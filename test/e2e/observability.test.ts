@@ -1,11 +1,12 @@
 import { expect, test } from "vitest";
 import { leases } from "../../kube/lease.ts";
+import { operator } from "../cluster/operator.ts";
 import { api, eventually, kinds, kubectl, newNamespace } from "./harness.ts";
 import { operatorLog } from "./operator-control.ts";
 import { newTemplate } from "./pools.ts";
 import { demoHost } from "./ssh-hosts.ts";
 
-const namespace = "envop-system";
+const { namespace } = operator;
 const scrape = (pod) => kubectl("get", "--raw", `/api/v1/namespaces/${namespace}/pods/${pod}:8080/proxy/metrics`);
 
 test("the leader's metrics and log tell of environments, by name and with no secret; a standby's do not", async (context) => {

@@ -6,6 +6,7 @@ import { ConfinedApi } from "../../kube/confined-api.ts";
 import { Connection } from "../../kube/connection.ts";
 import { startOperator } from "../../operator/operator.ts";
 import { readSettings } from "../../operator/settings.ts";
+import { operator } from "../cluster/operator.ts";
 import { eventually, kinds, newNamespace, succeed } from "./harness.ts";
 import { withoutOperator } from "./operator-control.ts";
 import { newTemplate } from "./pools.ts";
@@ -39,16 +40,16 @@ async function troubledOperator(namespace, lastClaim = Infinity) {
     return reply;
   };
   const settings = readSettings({
-    ENVOP_NAMESPACE: "envop-system",
+    ENVOP_NAMESPACE: operator.namespace,
     ENVOP_WORKSPACE_IMAGE: process.env.WORKSPACE_IMAGE,
     ENVOP_CACHE_URL: "https://127.0.0.1:1",
   });
-  const operator = await startOperator(
-    new ConfinedApi(connection, [namespace], "envop-system"),
+  const running = await startOperator(
+    new ConfinedApi(connection, [namespace], operator.namespace),
     settings,
     pino({ level: "silent" }),
   );
-  return { stop: () => operator.stop(), died: died.promise };
+  return { stop: () => running.stop(), died: died.promise };
 }
 
 test("fifty claims on a pool of ten, with a lagging watch and a restart, are one to one (case 28)", async (context) => {

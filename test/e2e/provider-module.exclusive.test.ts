@@ -5,6 +5,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startLoopbackSsh } from "../../kit/testing/loopback-ssh.ts";
+import { operator } from "../cluster/operator.ts";
 import { api, kinds, newNamespace } from "./harness.ts";
 import { packageSource } from "./installs.ts";
 import { withoutOperator } from "./operator-control.ts";
@@ -13,19 +14,19 @@ const buildBox = (options) => ({ provider: { plugin: { name: "buildBox", options
 
 /** Runs `meanwhile` under the installed operator, outside the cluster and with nothing set but `variables`. */
 async function underOperator({ cwd, env }, variables, meanwhile) {
-  const operator = spawn("environment-operator", [], { cwd, env: { ...env, ...variables } });
+  const child = spawn("environment-operator", [], { cwd, env: { ...env, ...variables } });
   let log = "";
-  for (const stream of [operator.stdout, operator.stderr]) stream.on("data", (chunk) => (log += chunk));
-  const exited = once(operator, "close");
+  for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (log += chunk));
+  const exited = once(child, "close");
   try {
     await Promise.race([meanwhile(), exited.then(() => Promise.reject(new Error("the operator ended")))]);
   } catch (cause) {
     throw new Error(`${cause.message}\nThe operator said:\n${log}`, { cause });
   } finally {
-    operator.kill();
+    child.kill();
     await exited;
   }
-  expect(operator.exitCode, log).toBe(0);
+  expect(child.exitCode, log).toBe(0);
 }
 
 async function refusals(space) {
@@ -78,7 +79,7 @@ test("the installed operator serves a provider module from outside the cluster",
       await outsider.delete();
 
       const { data } = await api.get(kinds.configMaps, {
-        namespace: "envop-system",
+        namespace: operator.namespace,
         name: "environment-operator-providers",
       });
       expect(JSON.parse(data.providers)).toMatchObject([

@@ -1,9 +1,8 @@
-import { KubeConfig } from "@kubernetes/client-node";
 import { Api } from "../../kube/api.ts";
-import { Connection } from "../../kube/connection.ts";
 import { Machines } from "../../providers/repo-copy/machines.ts";
 import { repoCopy } from "../../providers/repo-copy/repo-copy.ts";
 import { providerContract } from "../provider-contract.ts";
+import { connectionTo } from "../connection-to.ts";
 import { api, newNamespace } from "./harness.ts";
 
 providerContract("repoCopy", async (context) => {
@@ -21,9 +20,7 @@ providerContract("repoCopy", async (context) => {
     removeStorage: () => space.kubectl("delete", "pod,pvc", "--all"),
     // Nothing listens on port 1.
     whileUnreachable(_, check) {
-      const config = new KubeConfig();
-      config.loadFromClusterAndUser({ name: "down", server: "https://127.0.0.1:1" }, { name: "nobody" });
-      return check(repoCopy(new Machines(new Api(new Connection(config))), process.env.WORKSPACE_IMAGE));
+      return check(repoCopy(new Machines(new Api(connectionTo(1))), process.env.WORKSPACE_IMAGE));
     },
   };
 });

@@ -1,6 +1,7 @@
+import { operator } from "../cluster/operator.ts";
 import { api } from "./harness.ts";
 
-export const operatorAccount = "system:serviceaccount:envop-system:environment-operator";
+export const operatorAccount = `system:serviceaccount:${operator.namespace}:${operator.name}`;
 
 /** Those of `requests`, each as "verb resource.group/subresource", that RBAC allows. With no namespace: in all. */
 export async function allowed(user, namespace, requests) {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { MarkedObjects } from "../../providers/marked-objects.ts";
+import { operator } from "../cluster/operator.ts";
 import { api, eventually, kinds, newNamespace } from "./harness.ts";
 import { allowed, operatorAccount } from "./rights.ts";
 import { demoHost } from "./ssh-hosts.ts";
@@ -197,12 +198,12 @@ describe.concurrent("RBAC", () => {
     const { informer } = new MarkedObjects(api, kinds.pods);
     await informer.start(over.signal, () => {});
     const namespaces = informer.all().map(({ metadata }) => metadata.namespace);
-    expect([namespaces.includes(space.namespace), namespaces.includes("envop-system")]).toEqual([true, false]);
+    expect([namespaces.includes(space.namespace), namespaces.includes(operator.namespace)]).toEqual([true, false]);
   });
 
   test("the source cache has no API token", async () => {
     const labelSelector = "app.kubernetes.io/name=environment-operator-source-cache";
-    const [{ spec }] = (await api.list(kinds.pods, { namespace: "envop-system", labelSelector })).items;
+    const [{ spec }] = (await api.list(kinds.pods, { namespace: operator.namespace, labelSelector })).items;
     expect(spec.volumes.map(({ name }) => name)).toEqual(["cache", "tmp", "key"]);
   });
 });

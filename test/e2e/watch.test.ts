@@ -1,10 +1,9 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { KubeConfig } from "@kubernetes/client-node";
 import { expect, test } from "vitest";
 import { Api } from "../../kube/api.ts";
-import { Connection } from "../../kube/connection.ts";
 import { Informer } from "../../kube/informer.ts";
+import { connectionTo } from "../connection-to.ts";
 import { api, eventually, kinds, newNamespace } from "./harness.ts";
 
 /** Stands between a client and the real API server. `faults` says what becomes of each of the next watches. */
@@ -28,12 +27,7 @@ async function faultyApi(faults, { onTestFinished }) {
     over.abort();
     server.close().closeAllConnections();
   });
-  const config = new KubeConfig();
-  config.loadFromClusterAndUser(
-    { name: "faulty", server: `http://127.0.0.1:${server.address().port}`, skipTLSVerify: true },
-    { name: "nobody" },
-  );
-  return { api: new Api(new Connection(config)), signal: over.signal };
+  return { api: new Api(connectionTo(server.address().port)), signal: over.signal };
 }
 
 test("a watch that stalls without closing, is cut, fails and then answers 410 misses nothing", async (context) => {
