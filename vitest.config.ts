@@ -21,13 +21,17 @@ const sharingProcesses = {
 const patient = { ...sharingProcesses, testTimeout: 420_000, hookTimeout: 420_000 };
 const onCluster = { ...patient, globalSetup: "test/cluster/global-setup.ts" };
 
-/** These wait for a timer, or do one thing at a time. Started last, they would end a run on an idle machine. */
-const longWaits =
-  /\/(ssh-host|life|bad-input|day|pod-host|kept-work|package|serves|lease|ssh|ssh-connections|local|session)\.test\.ts$/;
+const firstToRun = [
+  // These need no tool or image, so they have work to do while the others' are being made.
+  /\/source-cache\/|\/local\.test\.ts$/,
+  // These wait for a timer, or do one thing at a time. Started last, they would end a run on an idle machine.
+  /\/(ssh-host|life|bad-input|day|pod-host|kept-work|package|serves|lease|ssh|ssh-connections|session)\.test\.ts$/,
+  /^/,
+];
 
-class LongWaitsFirst extends BaseSequencer {
+class InOrderOfWaits extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
-    const rank = ({ moduleId }: TestSpecification): number => (longWaits.test(moduleId) ? 0 : 1);
+    const rank = ({ moduleId }: TestSpecification): number => firstToRun.findIndex((each) => each.test(moduleId));
     return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
   }
 }
@@ -37,7 +41,7 @@ export default defineConfig({
     // Several runs share the terminal, so none may redraw it.
     reporters: [["default", { summary: false }]],
     slowTestThreshold: 20_000,
-    sequence: { sequencer: LongWaitsFirst },
+    sequence: { sequencer: InOrderOfWaits },
     projects: [
       {
         test: {

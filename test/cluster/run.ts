@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
+import { eventually } from "../eventually.ts";
 
 export type Command = readonly [program: string, ...args: string[]];
 
@@ -70,13 +70,11 @@ export function lastLines(text: string): string {
   return text.trimEnd().split("\n").slice(-30).join("\n");
 }
 
-export async function waitUntil(what: string, check: () => Promise<boolean> | boolean): Promise<void> {
+export function waitUntil(what: string, check: () => Promise<boolean> | boolean): Promise<void> {
   const timeoutSeconds = 300;
-  const deadline = performance.now() + timeoutSeconds * 1000;
-  while (!(await check())) {
-    if (performance.now() > deadline) throw new Error(`Waited ${timeoutSeconds} s until ${what}, in vain`);
-    await sleep(100);
-  }
+  return eventually(async () => {
+    if (!(await check())) throw new Error(`Waited ${timeoutSeconds} s until ${what}, in vain`);
+  }, timeoutSeconds * 1000);
 }
 
 /** Runs `work` and reports on standard error how long it took. */

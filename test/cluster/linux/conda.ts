@@ -7,7 +7,7 @@ import { cachedDir, withLock } from "./cache.ts";
 export async function condaEnvironment(name: string, packages: readonly string[]): Promise<string> {
   // micromamba records its downloads under these two. Sharing them spares reading the channel's index again.
   const env = { MAMBA_ROOT_PREFIX: join(cacheDir, "mamba"), HOME: join(cacheDir, "mamba") };
-  const flags = ["--yes", "--quiet", "--override-channels", "--channel=conda-forge"];
+  const flags = ["--yes", "--quiet", "--no-pyc", "--override-channels", "--channel=conda-forge"];
   const dir = await cachedDir(name, packages, (into) =>
     withLock("conda", () =>
       step(`Installed ${name}`, () =>

@@ -4,18 +4,10 @@ import { cachedDir } from "./cache.ts";
 import { condaEnvironment } from "./conda.ts";
 import { installPackages, unpackPackages } from "./packages.ts";
 
-const debianPackages = [
-  "debian-archive-keyring",
-  "iproute2",
-  "libyajl2",
-  "mmdebstrap",
-  "nftables",
-  "openssl",
-  "slirp4netns",
-];
+const debianPackages = ["debian-archive-keyring", "iproute2", "mmdebstrap", "nftables", "openssl", "slirp4netns"];
 
 // Installing containerd would replace the one that Docker ships. buildah will not start without netavark.
-const unpackedPackages = ["containerd", "crun", "netavark"];
+const unpackedPackages = ["containerd", "netavark"];
 
 const condaPackages = [
   ...["server", "node", "client"].map((part) => `kubernetes-${part}=${kubernetesVersion}`),
@@ -23,6 +15,7 @@ const condaPackages = [
   "etcd=3.4",
   "coredns=1.8",
   "runc=1.4",
+  "crun=1.27",
   "cni-plugins=1.3",
   "buildah=1.43",
   "shellcheck=0.11",
