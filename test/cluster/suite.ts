@@ -1,4 +1,8 @@
 import { join } from "node:path";
+import { canHaveVms } from "../vm/demo-vm.ts";
+import { buildDebianGuest } from "../vm/install.ts";
+import { chooseBackend } from "./choose-backend.ts";
+import { buildFixtureImages } from "./images.ts";
 import { canInstallPackages, installPackages } from "./linux/packages.ts";
 import { frugalGo } from "./linux/components.ts";
 import { projectDir } from "./paths.ts";
@@ -14,6 +18,14 @@ const urgentProject = "exclusive";
 function vitest(args: string[], env: Variables = {}, niceness = 0): Promise<number> {
   const command = [process.execPath, "node_modules/vitest/vitest.mjs", "run", ...args];
   return runVisibly(["nice", "-n", String(niceness), ...command], { cwd: projectDir, env });
+}
+
+/** Comes after the images that every test waits for. Should it fail, the guest's own test builds again, and says why. */
+async function buildGuestEarly(): Promise<void> {
+  if (!canHaveVms) return;
+  const backend = await chooseBackend();
+  await buildFixtureImages(backend);
+  await buildDebianGuest(backend).catch(() => {});
 }
 
 /** Runs the tests that `args` pick, or else all of them, and resolves to the exit code. */
@@ -44,7 +56,7 @@ export async function runTests(args: string[]): Promise<number> {
   await runProject("unit");
   // While one lane waits, for an image or for an operator to come back, the others have the processors.
   const integration = runProject("integration");
-  const lanes = [integration, runExclusive(), runShared(integration)];
+  const lanes = [integration, runExclusive(), runShared(integration), buildGuestEarly()];
   await Promise.allSettled(lanes);
   for (const { project, passed, from, to } of results) {
     console.log(`${project.padEnd(12)} ${passed ? "passed" : "FAILED"} in ${to - from} s, from ${from} s to ${to} s`);

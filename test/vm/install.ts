@@ -31,9 +31,12 @@ export async function installStandIn(backend: Backend, dir: string, servicesImag
   return image;
 }
 
+export function buildDebianGuest(backend: Backend): Promise<string> {
+  return backend.buildImage({ name: "guest", context: join(import.meta.dirname, "guest"), bases: ["DEBIAN_IMAGE"] });
+}
+
 export async function installDebianGuest(backend: Backend, dir: string): Promise<string> {
-  const context = join(import.meta.dirname, "guest");
-  const image = await backend.buildImage({ name: "guest", context, bases: ["DEBIAN_IMAGE"] });
+  const image = await buildDebianGuest(backend);
   await backend.loadImage(dir, image);
   return image;
 }
