@@ -50,21 +50,30 @@ describe.concurrent("GitOps", () => {
     expect(await healthOf({}, kinds.backends, "demo-ssh")).toBe("Healthy");
   });
 
-  test("what waits or is being destroyed is in progress, and what has failed is failed", async (context) => {
+  test("what waits, is unreachable or is being destroyed is in progress; the failed and the deleted are so called", async (context) => {
     const space = await newNamespace(context);
     const gate = `/tmp/${space.namespace}`;
     context.onTestFinished(() => onDemoHost(`touch ${gate}`));
+    const teardown = { run: `until [ -e ${gate} ]; do sleep 1; done` };
+    const down = { name: `${space.namespace}-down` };
+    context.onTestFinished(() => api.delete(kinds.backends, down));
+    const { ssh } = (await api.get(kinds.backends, { name: "demo-ssh" })).spec;
     const helm = await releaseOf(context, space, [
       onHost("waits", fromSecret),
-      onHost("ends", {
-        lifetime: { ttl: "1s", retireGrace: "0s" },
-        teardown: { run: `until [ -e ${gate} ]; do sleep 1; done` },
-      }),
+      onHost("ends", { lifetime: { ttl: "1s", retireGrace: "0s" }, teardown }),
       onHost("fails", { setup: { run: "exit 1" } }),
+      onHost("goes", { teardown }),
+      // Nothing listens on port 1.
+      object("EnvironmentBackend", down.name, {
+        allowedNamespaces: [],
+        ssh: { ...ssh, hosts: [{ ...ssh.hosts[0], address: "127.0.0.1", port: 1 }] },
+      }),
     ]);
     await helm();
-    const [waits, ends, fails] = ["waits", "ends", "fails"].map(space.environment);
-    await Promise.all([waits.reason("ValueNotFound"), ends.phase("Destroying"), fails.phase("Failed")]);
+    const [waits, ends, fails, goes] = ["waits", "ends", "fails", "goes"].map(space.environment);
+    await Promise.all([waits.reason("ValueNotFound"), ends.phase("Destroying"), fails.phase("Failed"), goes.ready()]);
+    await api.delete(kinds.environments, { namespace: space.namespace, name: "goes" });
+    await eventually(async () => expect(await healthOf({}, kinds.backends, down.name)).toBe("Degraded"));
     // On a busy machine, Helm's time can be up before it has looked.
     let seconds = 1;
     await eventually(async () => {
@@ -72,8 +81,10 @@ describe.concurrent("GitOps", () => {
       expect(stderr).toMatch(/waits.*InProgress/);
       expect(stderr).toMatch(/ends.*InProgress/);
       expect(stderr).toMatch(/fails.*Failed/);
+      expect(stderr).toMatch(/goes.*Terminating/);
+      expect(stderr).toMatch(/-down.*InProgress/);
     });
-    expect(await healthOf(space, kinds.environments, "waits")).toBe("Progressing");
+    for (const name of ["waits", "goes"]) expect(await healthOf(space, kinds.environments, name)).toBe("Progressing");
     const failed = await fails.get();
     expect(await argoHealthOf(failed)).toEqual({
       status: "Degraded",
