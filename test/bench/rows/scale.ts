@@ -31,6 +31,27 @@ async function passThrough(space: Space, watch: Watched<Environment>): Promise<{
   return { name, msToReady };
 }
 
+/** The longest wait for Ready among Environments that are made one after another, until just after `upset`. */
+async function longestWait(
+  rig: Rig,
+  space: Space,
+  watch: Watched<Environment>,
+  upset: () => Promise<unknown>,
+): Promise<number> {
+  await space.settle();
+  let [isOver, longest] = [false, 0];
+  async function probe(): Promise<void> {
+    for (let isLast = false; !isLast;) {
+      isLast = isOver;
+      longest = Math.max(longest, (await passThrough(space, watch)).msToReady);
+      await sleep(50);
+    }
+  }
+  await Promise.all([probe(), upset().finally(() => (isOver = true))]);
+  await rolledOut(rig.api);
+  return longest;
+}
+
 function growth(name: string, ours: number, baseline: number, baselineName: string, unit: Result["unit"]): Result {
   return { ...compared(name, { ours: [ours], baseline: [baseline] }, { against: baselineName, target: 1 }), unit };
 }
@@ -85,6 +106,9 @@ const manyEnvironments: Row = {
     const { startedAt, residentMb } = await vitals(rig.api);
     const withPod = `${rounded(servedAt - scaledAt)} with the pod's start; then ${rounded(residentMb)} MB`;
     yield limited(`New claim after a restart at ${label(many)}`, servedAt - startedAt, 5000, "ms", withPod);
+
+    const rolling = await longestWait(rig, space, watch, () => rollOperator(rig.api));
+    yield limited(`Failover on a rolling upgrade at ${label(many)}`, rolling, 2000, "ms");
   },
 };
 
@@ -94,24 +118,9 @@ const failover: Row = {
   samples: 2,
   async *measure({ rig, space, samples }) {
     const watch = await freshOperator(rig, space);
-    /** The longest wait for Ready among Environments that are made one after another, until just after `upset`. */
-    async function longestWait(upset: () => Promise<unknown>): Promise<number> {
-      await space.settle();
-      let [isOver, longest] = [false, 0];
-      async function probe(): Promise<void> {
-        for (let isLast = false; !isLast;) {
-          isLast = isOver;
-          longest = Math.max(longest, (await passThrough(space, watch)).msToReady);
-          await sleep(50);
-        }
-      }
-      await Promise.all([probe(), upset().finally(() => (isOver = true))]);
-      await rolledOut(rig.api);
-      return longest;
-    }
     async function worstOf(name: string, limit: number, upset: () => Promise<unknown>): Promise<Result> {
       const waits = [];
-      for (let sample = 0; sample < samples; sample++) waits.push(await longestWait(upset));
+      for (let sample = 0; sample < samples; sample++) waits.push(await longestWait(rig, space, watch, upset));
       return limited(name, Math.max(...waits), limit, "ms", `the worst of ${waits.map(rounded).join(", ")}`);
     }
     yield await worstOf("Failover on a rolling upgrade", 2000, () => rollOperator(rig.api));
