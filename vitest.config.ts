@@ -1,6 +1,7 @@
 import { availableParallelism } from "node:os";
 import { defaultExclude, defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
+import { failureLog } from "./test/cluster/failure-log.ts";
 
 // The EC2 stand-in runs its guests in Linux namespaces.
 const isLinuxRoot = process.platform === "linux" && process.getuid?.() === 0;
@@ -36,10 +37,12 @@ class InOrderOfWaits extends BaseSequencer {
   }
 }
 
+const failureLogPath = process.env.ENVOP_TEST_FAILURE_LOG;
+
 export default defineConfig({
   test: {
     // Several runs share the terminal, so none may redraw it.
-    reporters: [["default", { summary: false }]],
+    reporters: [["default", { summary: false }], ...(failureLogPath ? [failureLog(failureLogPath)] : [])],
     slowTestThreshold: 20_000,
     sequence: { sequencer: InOrderOfWaits },
     projects: [

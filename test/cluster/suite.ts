@@ -1,3 +1,5 @@
+import { mkdtempDisposable, readFile, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { canHaveVms } from "../vm/demo-vm.ts";
 import { buildDebianGuest } from "../vm/install.ts";
@@ -33,7 +35,13 @@ export async function runTests(args: string[]): Promise<number> {
   if (await canInstallPackages()) await installPackages(testPackages);
   if (args.length > 0 || process.env.ENVOP_TEST_CLUSTER) return vitest(args);
 
-  Object.assign(process.env, frugalGo, { NODE_COMPILE_CACHE: join(projectDir, "node_modules/.cache/node") });
+  await using scratch = await mkdtempDisposable(join(tmpdir(), "envop-suite-"));
+  const failures = join(scratch.path, "failures");
+  await writeFile(failures, "");
+  Object.assign(process.env, frugalGo, {
+    NODE_COMPILE_CACHE: join(projectDir, "node_modules/.cache/node"),
+    ENVOP_TEST_FAILURE_LOG: failures,
+  });
   const results: { project: string; passed: boolean; from: number; to: number }[] = [];
   const seconds = (): number => Math.round(process.uptime());
   async function runProject(project: string, env?: Variables): Promise<void> {
@@ -58,6 +66,7 @@ export async function runTests(args: string[]): Promise<number> {
   const integration = runProject("integration");
   const lanes = [integration, runExclusive(), runShared(integration), buildGuestEarly()];
   await Promise.allSettled(lanes);
+  console.log(await readFile(failures, "utf8"));
   for (const { project, passed, from, to } of results) {
     console.log(`${project.padEnd(12)} ${passed ? "passed" : "FAILED"} in ${to - from} s, from ${from} s to ${to} s`);
   }
