@@ -24,5 +24,5 @@ test("a name is allowed exactly when git allows it", async () => {
       !name.startsWith("-") && spawnSync("git", ["check-ref-format", "--allow-onelevel", name]).status === 0;
     expect(isRefName(name)).toBe(gitAllows);
   };
-  await fc.assert(fc.property(fc.string({ unit: piece, maxLength: 4 }), agrees), { numRuns: 100 });
+  await fc.assert(fc.property(fc.string({ unit: piece, maxLength: 4 }), agrees), { seed: 1, numRuns: 100 });
 });

@@ -7,6 +7,7 @@ import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
 import { PermanentError, TransientError } from "../../base/errors.ts";
+import { patienceMs } from "../../test/eventually.ts";
 import { failureOf, useCacheRig } from "../../test/git-server/use-cache-rig.ts";
 import { submodules } from "../../test/git-server/repository.ts";
 import { SourceCacheClient } from "./client.ts";
@@ -178,7 +179,7 @@ describe("interruptions", () => {
     const attempt = failureOf(rig.main.prepare({ url: rig.repository().url }, controller.signal));
     const response = await reached.promise;
     controller.abort(new Error("no longer wanted"));
-    await once(response, "close", { signal: AbortSignal.timeout(10_000) });
+    await once(response, "close", { signal: AbortSignal.timeout(patienceMs) });
     expect((await attempt).message).toBe("no longer wanted");
   });
 

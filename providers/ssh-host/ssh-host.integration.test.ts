@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { finalizer } from "../../crds/names.ts";
+import { eventually } from "../../test/eventually.ts";
 import { useSshd } from "../../test/host/sshd/use-sshd.ts";
 import { providerContract } from "../../test/provider-contract.ts";
 import { noProgress } from "../progress.ts";
@@ -16,7 +17,6 @@ import { sshHostProvider } from "./ssh-host.ts";
 const signal = new AbortController().signal;
 const call = { signal, progress: noProgress };
 const sshd = useSshd();
-const slow = { timeout: 120_000 };
 
 /** A back end on the test's sshd, whose paths have a space and a quote. */
 async function arrange({ onTestFinished }, { user = "dev", hosts = [{}], spec = {} } = {}) {
@@ -102,7 +102,7 @@ providerContract("sshHost", async (context) => {
   };
 });
 
-describe.concurrent("placing", slow, () => {
+describe.concurrent("placing", () => {
   test("spreads racing instances over the hosts that answer, up to their capacity", async (context) => {
     const { placed } = await arrange(context, { hosts: [{ capacity: 3 }, { port: 1 }, { capacity: 1 }] });
     const results = await Promise.allSettled([1, 2, 3, 4, 5].map(() => placed()));
@@ -163,7 +163,7 @@ describe.concurrent("placing", slow, () => {
   });
 });
 
-describe.concurrent("destroying", slow, () => {
+describe.concurrent("destroying", () => {
   test.for(["tcsh", "fish"])(
     "works under %s with a banner, with read-only directories and a process that ignores TERM",
     async (user, context) => {
@@ -217,7 +217,7 @@ describe.concurrent("destroying", slow, () => {
   });
 });
 
-describe.concurrent("modes", slow, () => {
+describe.concurrent("modes", () => {
   test("worktrees are made at once, their branches survive them, and only what would be lost is unsaved", async (context) => {
     const { top, provider, ready, sh } = await arrange(context);
     await sh(checkout);
@@ -269,11 +269,13 @@ describe.concurrent("modes", slow, () => {
   });
 });
 
-test("a reboot shows as a machine that has stopped, with its files", slow, async (context) => {
+test("a reboot shows as a machine that has stopped, with its files", async (context) => {
   const { provider, ready, backend } = await arrange(context);
   const { subject } = await ready();
   await sshd().reboot();
-  await expect.poll(() => provider.reconnect(subject, call), slow).toEqual({ state: "present", running: false });
+  await eventually(async () =>
+    expect(await provider.reconnect(subject, call)).toEqual({ state: "present", running: false }),
+  );
   await provider.provision(subject, call);
   expect(await provider.reconnect(subject, call)).toEqual({ state: "present", running: true });
 

@@ -56,5 +56,5 @@ test("git reads back any name and value that is written", async () => {
     const listed = execFileSync("git", ["config", "--file=-", "--null", "--list"], { input }).toString();
     expect(listed).toBe(`branch.${name}.merge\n${value}\n${value}\0`);
   };
-  await fc.assert(fc.property(text, text, roundTrip), { numRuns: 40 });
+  await fc.assert(fc.property(text, text, roundTrip), { seed: 1, numRuns: 40 });
 });

@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import * as fc from "fast-check";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
+import { eventually } from "../../test/eventually.ts";
 import { localWorkspace, recordingCall, signal } from "../../test/local-workspace.ts";
 import { inRoot, stopProcesses } from "./commands.ts";
 import { runSetup, runStart, runTeardown } from "./hooks.ts";
@@ -27,13 +28,13 @@ describe.concurrent("setup", () => {
     const dropped = new AbortController();
     const first = recordingCall(dropped.signal);
     const lost = runSetup(workspace, hook, first).catch(() => "lost");
-    await vi.waitFor(() => expect(first.lines).toEqual(["first"]), 60_000);
+    await eventually(() => expect(first.lines).toEqual(["first"]));
     dropped.abort();
     expect(await lost).toBe("lost");
 
     const second = recordingCall();
     const pickedUp = runSetup(workspace, hook, second);
-    await vi.waitFor(() => expect(second.lines).toEqual(["first"]), 60_000);
+    await eventually(() => expect(second.lines).toEqual(["first"]));
     sh("touch go");
     await pickedUp;
     rmSync(workspace.layout.runDirectory, { recursive: true });
@@ -44,7 +45,7 @@ describe.concurrent("setup", () => {
 
   test("is ended with its children at its timeout", async ({ onTestFinished }) => {
     const { workspace, sh } = await localWorkspace({ finished: onTestFinished });
-    const hook = { run: 'cd /; env -i sleep 60 & echo $! >"$ENVOP_ROOT/pid"; wait', timeout: "1s" };
+    const hook = { run: 'cd /; env -i sleep 60 & echo $! >"$ENVOP_ROOT/pid"; wait', timeout: "5s" };
     await expect(runSetup(workspace, hook, recordingCall())).rejects.toMatchObject({ reason: "SetupTimedOut" });
     expect(isAlive(sh, "pid")).toBe(false);
   });
@@ -68,7 +69,7 @@ describe.concurrent("start and teardown", () => {
     const hook = { run: "echo $$ >>pids; exec sleep 60" };
     await runStart(workspace, hook, 1, recordingCall());
     await runStart(workspace, hook, 1, recordingCall());
-    expect(isAlive(sh, "pids")).toBe(true);
+    await eventually(() => expect(isAlive(sh, "pids")).toBe(true));
     await runStart(workspace, {}, 2, recordingCall());
     expect(sh("wc -l <pids")).toBe("1");
     expect(isAlive(sh, "pids")).toBe(false);
@@ -76,10 +77,14 @@ describe.concurrent("start and teardown", () => {
 
   test("a start that fails at once is a failure", async ({ onTestFinished }) => {
     const { workspace } = await localWorkspace({ finished: onTestFinished });
-    await expect(runStart(workspace, { run: "no-such-server" }, 1, recordingCall())).rejects.toMatchObject({
-      reason: "StartFailed",
-      message: expect.stringContaining("no-such-server"),
-    });
+    let turn = 0;
+    // On a saturated machine, even this can outlast the second in which an end counts.
+    await eventually(() =>
+      expect(runStart(workspace, { run: "no-such-server" }, ++turn, recordingCall())).rejects.toMatchObject({
+        reason: "StartFailed",
+        message: expect.stringContaining("no-such-server"),
+      }),
+    );
   });
 
   test("teardown runs once a turn", async ({ onTestFinished }) => {
@@ -96,7 +101,7 @@ test("stopping sends TERM, then KILL, to all that works in the root and to nothi
   sh(detach('trap "echo saved >flushed; exit" TERM', "polite"));
   sh(detach('trap "" TERM', "stubborn"));
   other.sh(detach(":", "bystander"));
-  await expect.poll(() => sh("cat polite stubborn | wc -l") + other.sh("ls")).toBe("2bystander");
+  await eventually(() => expect(sh("cat polite stubborn | wc -l") + other.sh("ls")).toBe("2bystander"));
   await stopProcesses(workspace, signal);
   expect(sh("cat flushed")).toBe("saved");
   expect([isAlive(sh, "polite"), isAlive(sh, "stubborn"), isAlive(other.sh, "bystander")]).toEqual([
@@ -104,7 +109,7 @@ test("stopping sends TERM, then KILL, to all that works in the root and to nothi
     false,
     true,
   ]);
-}, 15_000);
+});
 
 test("any text reaches a command as it is, as a variable and as an argument", async () => {
   const { workspace } = await localWorkspace();

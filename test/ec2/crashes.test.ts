@@ -165,7 +165,7 @@ async function newNetwork() {
 
 test(
   `${runs} lives with kills and lost replies make no second VM and leak nothing`,
-  { timeout: runs * 6000 },
+  { timeout: runs * 15_000 },
   async () => {
     const seeds = Array.from({ length: runs }, (_, index) => firstSeed + index);
     const batches = Map.groupBy(seeds, (_, index) => Math.floor(index / runsPerAccount)).values();

@@ -130,7 +130,7 @@ export function useMoto(): {
     newNetwork: () => newNetwork(moto),
     async newRig(context, newGuest) {
       const rig = await openRig(shared, newGuest);
-      context.onTestFinished(() => rig.close(), 60_000);
+      context.onTestFinished(() => rig.close());
       return rig;
     },
   };

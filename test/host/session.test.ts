@@ -7,24 +7,23 @@ import { localHost } from "../../providers/host/local.ts";
 import { SessionHost } from "../../providers/host/session-host.ts";
 import { sshHost } from "../../providers/host/ssh/ssh-host.ts";
 import { asLeader } from "../../providers/host/wrappers.ts";
+import { patienceMs } from "../eventually.ts";
 import { closing, sh } from "./rig.ts";
 import { sessionSuite } from "./session-suite.ts";
 import { useSshd } from "./sshd/use-sshd.ts";
 import { hostSuite } from "./suite.ts";
 
-const options = { timeout: 90_000, concurrent: true };
-
 async function endsUnaided(target) {
   const program = `${import.meta.dirname}/session-caller.ts`;
   const { stdout } = await promisify(execFile)(process.execPath, [program, JSON.stringify(target)], {
-    timeout: 60_000,
+    timeout: patienceMs,
   });
   expect(stdout).toBe("one\ntwo\n");
 }
 
 describe("on this machine", () => {
   hostSuite({ kind: "local", connect: () => new SessionHost(localHost()), parts: ["commands", "watchdog", "files"] });
-  describe("sessions", options, () => {
+  describe.concurrent("sessions", () => {
     sessionSuite(() => localHost());
     test("Node waits for a command, and not for an idle session", () => endsUnaided(null));
 
@@ -43,7 +42,7 @@ test("a shell that its runtime left in another's process group gets one of its o
   expect((await promisify(execFile)("sh", ["-c", asLeader, "sh", script, "a 'b'"])).stdout).toBe("a 'b' 0\n");
 });
 
-describe("over SSH, where sh is bash and the login shell prints a banner", options, () => {
+describe.concurrent("over SSH, where sh is bash and the login shell prints a banner", () => {
   const sshd = useSshd({}, "ln -sf bash /bin/sh");
   sessionSuite(() => sshHost(sshd().target("fish")));
   test("Node waits for a command, and not for an idle connection", () => endsUnaided(sshd().target("dev")));

@@ -17,7 +17,6 @@ import { watchedDial } from "./watched-dial.ts";
 
 const sshd = useSshd({ config: ["LogLevel VERBOSE"] }, "usermod --shell /usr/sbin/nologin other");
 const local = localHost();
-const options = { timeout: 60_000 };
 
 const hostWith = (context, changes, user = "dev") => closing(context, sshHost(sshd().target(user, changes)));
 const whoIs = (context, changes, user) => sh(hostWith(context, changes, user), "id -un");
@@ -42,7 +41,7 @@ async function refusal(attempt, kind, reason) {
   return error.message;
 }
 
-describe("host keys", options, () => {
+describe("host keys", () => {
   test.for(["ed25519", "ecdsa", "rsa"])("of three, only the %s one need be pinned", async (type, context) => {
     expect(await whoIs(context, { hostKeys: [sshd().hostKeys[type]] })).toBe("dev");
   });
@@ -91,7 +90,7 @@ describe("host keys", options, () => {
   });
 });
 
-describe("logging in", options, () => {
+describe("logging in", () => {
   test.for([
     ["ed25519", []],
     ["ECDSA", ["-t", "ecdsa"]],
@@ -141,7 +140,7 @@ describe("logging in", options, () => {
   });
 });
 
-describe("other routes", options, () => {
+describe("other routes", () => {
   test("a jump host carries the connection, and again after it has dropped", async (context) => {
     const { dial, sockets } = watchedDial(sshd());
     const jump = hostWith(context, { dial }, "fish");

@@ -1,9 +1,10 @@
-import { randomUUID } from "node:crypto";
+import { randomInt, randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { type AddressInfo, connect, createServer } from "node:net";
+import { connect, createServer } from "node:net";
 import { GenericContainer, type StartedTestContainer, Wait } from "testcontainers";
 import type { SshTarget } from "../../../providers/host/ssh/ssh-host.ts";
 import { waitUntil } from "../../cluster/run.ts";
+import { eventually } from "../../eventually.ts";
 import { type Engine, prepareEngine } from "./engine.ts";
 
 const address = "127.0.0.1";
@@ -119,10 +120,15 @@ async function asRoot(container: StartedTestContainer, script: string, values: s
   return stdout.trim();
 }
 
-export async function freePort(): Promise<number> {
-  await using server = createServer().listen(0, address);
-  await once(server, "listening");
-  return (server.address() as AddressInfo).port;
+/** Below the ports that the kernel hands out, any of which another test's connection could take before it is bound. */
+export function freePort(): Promise<number> {
+  return eventually(async () => {
+    const port = randomInt(20_000, 30_000);
+    const server = createServer().listen(port, address);
+    await once(server, "listening");
+    await once(server.close(), "close");
+    return port;
+  });
 }
 
 /** An engine's port forwarder accepts connections before sshd does. */

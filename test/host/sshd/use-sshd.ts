@@ -8,6 +8,6 @@ export function useSshd(options?: SshdOptions, preparation = ":"): () => Sshd {
     sshd = await startSshd(options);
     await sshd.asRoot(preparation);
   }, sshdStartTimeout);
-  afterAll(() => sshd?.stop(), 60_000);
+  afterAll(() => sshd?.stop());
   return () => sshd;
 }
