@@ -6,7 +6,8 @@ import type { Call } from "../progress.ts";
 import type { Subject } from "../provider.ts";
 import { MarkedObjects } from "../marked-objects.ts";
 import { ServedPorts } from "../served-ports.ts";
-import { type Delay, Delays, isHeldByClaim } from "./delays.ts";
+import { Delays } from "./delays.ts";
+import { mishandledPods } from "./mishandled-pods.ts";
 import { stateOf } from "./pod-state.ts";
 
 /** A start that takes longer than this is worth explaining. */
@@ -20,21 +21,6 @@ const mostForeseen = 4;
 interface PodCall extends Call {
   /** A kubelet has begun on the pod. It reports a running container up to a second late. */
   onStarting?: (pod: Pod) => void;
-}
-
-/**
- * The scheduler can miss a change to a claim, and then leaves its pod alone for five minutes. A new pod is looked at
- * afresh, so one is tried for each version of the claim that has been waited on for long.
- */
-function overlookedPods(): (state: Delay, claim: Claim) => boolean {
-  let waited: { version: string; until: number } | undefined;
-  return (state, { metadata: { resourceVersion } }) => {
-    if (!isHeldByClaim(state)) return false;
-    if (waited?.version !== resourceVersion) waited = { version: resourceVersion, until: Date.now() + ordinaryStartMs };
-    if (Date.now() < waited.until) return false;
-    waited.until = Infinity;
-    return true;
-  };
 }
 
 /** The pods and claims that the operator makes. */
@@ -73,7 +59,7 @@ export class Machines {
     await this.ports.isolation.ensure(subject.namespace);
     const began = Date.now();
     let pullFailedAt: number | undefined;
-    const isOverlooked = overlookedPods();
+    const isMishandled = mishandledPods(ordinaryStartMs);
     for (;;) {
       call.signal.throwIfAborted();
       const volume = await claim();
@@ -84,7 +70,7 @@ export class Machines {
       if (state.is === "over" && state.outOfMemory && !subject.hasFiles) {
         throw new PermanentError("OutOfMemory", "the pod ran out of memory; raise spec.provider.repoCopy.resources");
       }
-      if (state.is === "over" || isOverlooked(state, volume)) {
+      if (state.is === "over" || isMishandled(state, pod, volume)) {
         await this.pods.remove(pod.metadata, subject.mark, call);
         if (state.is === "over" && state.cause) throw new TransientError("MachineDied", state.cause);
         continue;

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { api, eventually, newNamespace, nothing, oneOfEach } from "./harness.ts";
+import { api, eventually, kinds, newNamespace, nothing, oneOfEach } from "./harness.ts";
 import { troubledRepository } from "./slow-git.ts";
 
 const restarted = (before) => (status, ready) =>
@@ -34,6 +34,29 @@ describe.concurrent("Ready is true", () => {
     }
     expect(await environment.sh("tail -n 1 README.md; wc -l <~/setups; wc -l <~/starts")).toBe("mine\n1\n4");
     expect([await repository.fetches(), await space.count()]).toEqual([1, oneOfEach]);
+  });
+
+  test("a pod that was placed without its volume, as by a scheduler with a stale cache, is replaced", async (context) => {
+    const space = await newNamespace(context);
+    const { namespace } = space;
+    // While the class is missing, the real scheduler leaves the pod alone.
+    const environment = await space.create("work", { provider: { repoCopy: { storage: { className: namespace } } } });
+    await environment.reason("NoStorageClass");
+    const name = await environment.instanceName();
+    const target = { name: await space.kubectl("get", "nodes", "-o", "jsonpath={.items[0].metadata.name}") };
+    const path = `/api/v1/namespaces/${namespace}/pods/${name}/binding`;
+    const stranded = await eventually(async () => {
+      const { uid } = (await api.get(kinds.pods, { namespace, name })).metadata;
+      await api.connection.request({ method: "POST", path, body: { metadata: { name, uid }, target } });
+      return uid;
+    });
+    const { metadata } = await api.create(kinds.storageClasses, {
+      metadata: { name: namespace },
+      provisioner: "envop.dev/embedded",
+      volumeBindingMode: "WaitForFirstConsumer",
+    });
+    context.onTestFinished(() => api.delete(kinds.storageClasses, metadata));
+    expect((await environment.ready()).handle.persisted.podUid).not.toBe(stranded);
   });
 
   test("a removed claim is Missing, and no blank one takes its place", async (context) => {
