@@ -1,5 +1,5 @@
-# Any Debian image with Node 24 and npm will do.
-ARG NODE_IMAGE=docker.io/library/node:24-slim
+# Any Debian image with Node 26 and npm will do.
+ARG NODE_IMAGE=docker.io/library/node:26-slim
 
 FROM ${NODE_IMAGE} AS build
 WORKDIR /src

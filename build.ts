@@ -44,7 +44,7 @@ function bundle(entryPoints: Record<string, string>, chunkPrefix: string, ...plu
     splitting: true,
     format: "esm",
     platform: "node",
-    target: "node22",
+    target: "node26",
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 200,
@@ -65,7 +65,7 @@ function launcher(name: string, entry: string, words: string[] = []): Promise<vo
   const oldest = manifest.engines.node.replace(">=", "");
   const text = `#!/usr/bin/env node
 if (process.versions.node.localeCompare("${oldest}", "en", { numeric: true }) < 0) {
-  console.error("${name} needs Node ${oldest} or later, not " + process.version + ": get it from https://nodejs.org/en/download, or run nvm install 24");
+  console.error("${name} needs Node ${oldest} or later, not " + process.version + ": get it from https://nodejs.org/en/download, or run nvm install ${oldest}");
   process.exit(1);
 }
 process.getBuiltinModule("node:module").enableCompileCache();

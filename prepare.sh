@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds the package when npm packs it or installs it from git, with the project's own Node: the machine's may be too old.
+# Builds the package when npm packs it or installs it from git.
 set -eu
 [ "${npm_command:-}" != ci ] || exit 0
 # For a global install from git, npm links to its temporary clone, deletes the clone, and reports success.
@@ -7,6 +7,6 @@ if [ "${_PACOTE_NO_PREPARE_:+git} ${npm_config_global:-} ${npm_config_install_li
   echo "To install environment-operator globally from git, add --install-links." >&2
   exit 1
 fi
-[ -x node_modules/.bin/node ] || npm ci --global=false --include=dev --no-dry-run --no-audit --no-fund --loglevel=error >&2
-node_modules/.bin/node build.ts
-node_modules/.bin/node build-types.ts
+[ -d node_modules/esbuild ] || npm ci --global=false --include=dev --no-dry-run --no-audit --no-fund --loglevel=error >&2
+node build.ts
+node build-types.ts

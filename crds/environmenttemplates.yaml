@@ -65,7 +65,7 @@ spec:
                               description: "The container image. It needs sh, and git and tar for a source. Default: set by the admin."
                               x-kubernetes-validations:
                                 - rule: self.matches('^[A-Za-z0-9][-A-Za-z0-9_.:/@]*$')
-                                  message: must be an image reference such as node:24
+                                  message: must be an image reference such as node:26
                             storage:
                               type: object
                               properties:

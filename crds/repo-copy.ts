@@ -13,7 +13,7 @@ export const repoCopyOptions = z
   .object({
     image: text(512, "The container image. It needs sh, and git and tar for a source. Default: set by the admin.", {
       rule: "self.matches('^[A-Za-z0-9][-A-Za-z0-9_.:/@]*$')",
-      message: "must be an image reference such as node:24",
+      message: "must be an image reference such as node:26",
     }).optional(),
     storage: z
       .object({

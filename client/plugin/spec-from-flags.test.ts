@@ -7,7 +7,7 @@ test.for([
     { template: "app", ref: "v1" },
     { templateName: "app", source: { git: { ref: "v1" } } },
   ],
-  [{ image: "node:24" }, { provider: { repoCopy: { image: "node:24" } } }],
+  [{ image: "node:26" }, { provider: { repoCopy: { image: "node:26" } } }],
   [{ provider: "ssh-host" }, { provider: { sshHost: {} } }],
   [{ gpus: 0, backend: "lab" }, { provider: { gpuVm: { gpus: 0, backendName: "lab" } } }],
   [

@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { cp, mkdir, mkdtemp, readFile, rm, symlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { delimiter, dirname, join } from "node:path";
+import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { projectDir } from "../cluster/paths.ts";
@@ -11,11 +11,10 @@ const exec = promisify(execFile);
 const ownEnv = () =>
   Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^npm_(?!config_(cache|registry)$)/.test(name)));
 
-/** Runs npm as a user's shell would: on the Node that started this test run, which may be too old for the package. */
+/** Runs npm as a user's shell would, with none of the checkout's programs or npm's variables. */
 function npm(cwd, ...words) {
-  const node = process.env.npm_node_execpath ?? process.execPath;
   const others = process.env.PATH.split(delimiter).filter((folder) => !folder.startsWith(projectDir));
-  const env = { ...ownEnv(), PATH: [dirname(node), ...others].join(delimiter) };
+  const env = { ...ownEnv(), PATH: others.join(delimiter) };
   return exec("npm", [...words, "--prefer-offline", "--no-audit", "--no-fund", "--loglevel=error"], { cwd, env });
 }
 

@@ -20,7 +20,7 @@ const phase: number | undefined = status?.phase;
 const tsconfig = {
   compilerOptions: {
     module: "nodenext",
-    target: "es2024",
+    target: "esnext",
     lib: ["esnext"],
     types: ["node"],
     strict: true,
@@ -64,13 +64,13 @@ describe("installed from a git URL", () => {
   test.for(["kubectl-env", "kubectl_complete-env", "environment-operator"])(
     "%s turns an old Node away",
     async (bin) => {
-      const pretence = "Object.defineProperty(process.versions,'node',{value:'22.9.0'})";
+      const pretence = "Object.defineProperty(process.versions,'node',{value:'24.9.0'})";
       expect(
         await project.run(bin, ["--help"], { NODE_OPTIONS: `--import=data:text/javascript,${pretence}` }),
       ).toMatchObject({
         code: 1,
         stdout: "",
-        stderr: expect.stringMatching(/^\S+ needs Node 22\.19 or later, .*nodejs\.org.*\n$/),
+        stderr: expect.stringMatching(/^\S+ needs Node 26 or later, .*nodejs\.org.*\n$/),
       });
     },
   );

@@ -1,5 +1,5 @@
 # What both sides of every row run in: git, and npm for the setup.
-ARG NODE_IMAGE=docker.io/library/node:24-bookworm-slim
+ARG NODE_IMAGE=docker.io/library/node:26-bookworm-slim
 
 FROM ${NODE_IMAGE}
 RUN apt-get update \

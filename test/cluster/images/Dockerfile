@@ -1,6 +1,6 @@
 # The images that the embedded cluster needs besides the operator's. Each stage is one image.
 ARG DEBIAN_IMAGE=docker.io/library/debian:bookworm-slim
-ARG NODE_IMAGE=docker.io/library/node:24-bookworm-slim
+ARG NODE_IMAGE=docker.io/library/node:26-bookworm-slim
 
 FROM ${NODE_IMAGE} AS node
 
@@ -13,7 +13,7 @@ CMD ["bash"]
 
 FROM workspace AS toolbox
 RUN apt-get update \
-  && apt-get install --yes --no-install-recommends busybox catatonit mount openssh-server \
+  && apt-get install --yes --no-install-recommends busybox catatonit libatomic1 mount openssh-server \
   && rm -rf /var/lib/apt/lists/* /etc/ssh/ssh_host_*
 # Debian's static busybox crashes when it resolves a name, so take the dynamic one and its libraries.
 RUN mkdir -p /busybox/bin && mkdir -m 1777 /busybox/tmp \

@@ -15,5 +15,6 @@ Dir::Cache::srcpkgcache "";
 APT::Keep-Downloaded-Packages "false";
 END'
 
+# Node needs libatomic1.
 SLIM=$slim TMPDIR=$PWD mmdebstrap --quiet --variant=apt --aptopt='Acquire::Languages "none"' --dpkgopt=force-unsafe-io \
-  --customize-hook='chroot "$1" sh -ec "$SLIM"' bookworm root.tar
+  --include=libatomic1 --customize-hook='chroot "$1" sh -ec "$SLIM"' bookworm root.tar

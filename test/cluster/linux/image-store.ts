@@ -66,7 +66,7 @@ export class ImageStore {
       `FROM ${await this.#debian()}`,
       "COPY node /usr/local/bin/",
       "ADD npm-*.tgz /usr/local/lib/npm/",
-      "RUN ln -s ../lib/npm/package/bin/npm-cli.js /usr/local/bin/npm",
+      "RUN node --version && ln -s ../lib/npm/package/bin/npm-cli.js /usr/local/bin/npm",
     ];
     return this.#buildOnce("node", dockerfile, [process.version, npmPackage], async (context) => {
       await copyFile(process.execPath, join(context, "node"));
