@@ -18,8 +18,7 @@ export class Limiter {
 
   async run<T>(key: string, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
     signal.throwIfAborted();
-    const lane = this.#lanes.get(key) ?? { running: 0, waiting: new Set() };
-    this.#lanes.set(key, lane);
+    const lane = this.#lanes.getOrInsertComputed(key, () => ({ running: 0, waiting: new Set() }));
     const { promise: turn, resolve: start } = Promise.withResolvers<void>();
     lane.waiting.add(start);
     this.#admit();

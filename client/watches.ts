@@ -95,8 +95,7 @@ class Feed {
   /** One that has every change since `created`. */
   static since(api: Api, created: Environment): Feed {
     const { namespace, resourceVersion } = created.metadata;
-    const byNamespace = feeds.get(api) ?? new Map<string, Feed>();
-    feeds.set(api, byNamespace);
+    const byNamespace = feeds.getOrInsertComputed(api, () => new Map());
     const known = byNamespace.get(namespace);
     if (known && known.#from <= Number(resourceVersion) && performance.now() < known.#openUntil) return known;
     const feed = new Feed(api, created);

@@ -113,8 +113,7 @@ export class MarkedObjects<T extends StoredObject> {
     signal.throwIfAborted();
     const { promise, resolve } = Promise.withResolvers<void>();
     const check = (): void => (signal.aborted || holds(this.informer.get(key)) ? resolve() : undefined);
-    const waiters = this.#waiters.get(keyOf(key)) ?? new Set();
-    this.#waiters.set(keyOf(key), waiters.add(check));
+    const waiters = this.#waiters.getOrInsertComputed(keyOf(key), () => new Set()).add(check);
     const forget = onAbort(signal, check);
     const timer = setTimeout(resolve, ms);
     if (this.informer.get(key)) check();

@@ -65,9 +65,7 @@ export class Toolbox {
   }
 
   environment(name: string): EnvironmentClient {
-    const environment = this.#environments.get(name) ?? this.client.environment(name);
-    this.#environments.set(name, environment);
-    return environment;
+    return this.#environments.getOrInsertComputed(name, () => this.client.environment(name));
   }
 
   /** A connection that was made to an earlier environment of this name runs nothing, and is replaced. */

@@ -39,8 +39,7 @@ export function observeGpus(registry: Registry, { instances }: Pick<Operator, "i
   });
 
   function attributionOf({ owner, environment }: InstanceSpec): Labels {
-    const admits = admitsIn.get(owner.namespace) ?? admitting(mostAttributionsPerNamespace);
-    admitsIn.set(owner.namespace, admits);
+    const admits = admitsIn.getOrInsertComputed(owner.namespace, () => admitting(mostAttributionsPerNamespace));
     const attribution = new Map(Object.entries(environment.attribution ?? {}));
     const isAdmitted = admits(keys.map((key) => attribution.get(key)).join());
     return Object.fromEntries(keys.map((key) => [labelFor(key), isAdmitted ? (attribution.get(key) ?? "") : other]));

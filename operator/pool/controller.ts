@@ -79,8 +79,7 @@ export class PoolController {
 
   async #reconcile(key: string): Promise<number | undefined> {
     const { templates, spares, tips, rush } = this.#parts;
-    const since = this.#yieldingSince.get(key) ?? Date.now();
-    this.#yieldingSince.set(key, since);
+    const since = this.#yieldingSince.getOrInsert(key, Date.now());
     const statusAt = waitsUntil(rush.lastClaimAt, since, briefPatience);
     if (Date.now() < statusAt) return statusAt;
     const actAt = waitsUntil(rush.lastClaimAt, since, refillPatience);

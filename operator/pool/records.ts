@@ -12,9 +12,7 @@ const revisions = new WeakMap<Template, string>();
 
 /** Differs when the template is edited or made anew, and stays the same when it is scaled. */
 export function revisionOf(template: Template): string {
-  const revision = revisions.get(template) ?? digest(JSON.stringify(copyOf(template)), 16);
-  revisions.set(template, revision);
-  return revision;
+  return revisions.getOrInsertComputed(template, () => digest(JSON.stringify(copyOf(template)), 16));
 }
 
 export function isTakeable({ metadata, spec }: Instance, revision: string): boolean {

@@ -156,7 +156,7 @@ export class DiskStore {
 
   #holdKey(key: string, signal: AbortSignal): void {
     signal.throwIfAborted();
-    this.#holders.set(key, (this.#holders.get(key) ?? new Set<AbortSignal>()).add(signal));
+    this.#holders.getOrInsertComputed(key, () => new Set()).add(signal);
     const entry = this.#entries.get(key);
     if (entry) entry.usedAt = Date.now();
   }

@@ -23,9 +23,7 @@ export class Kinds {
     if (!name || !load) {
       throw new PermanentError("InvalidBackend", `EnvironmentBackend "${backend.metadata.name}" does not run VMs`);
     }
-    const loaded = this.#loaded.get(name) ?? Promise.resolve(load());
-    this.#loaded.set(name, loaded);
-    return loaded;
+    return this.#loaded.getOrInsertComputed(name, () => Promise.resolve(load()));
   }
 
   forget(backend: string): void {

@@ -50,8 +50,6 @@ export class Delays {
 
   #shared<T>(key: string, ask: () => Promise<T>): Promise<T> {
     const forgetSoon = (): unknown => setTimeout(() => this.#answers.delete(key), answerLifeMs).unref();
-    const answer = (this.#answers.get(key) as Promise<T> | undefined) ?? ask().finally(forgetSoon);
-    this.#answers.set(key, answer);
-    return answer;
+    return this.#answers.getOrInsertComputed(key, () => ask().finally(forgetSoon)) as Promise<T>;
   }
 }

@@ -23,8 +23,10 @@ export class Accounts {
 
   of(backend: Backend, entry: HostEntry): Account {
     const { id, route, privateKey } = this.#loginFor(backend, entry);
-    const opened = this.#open.get(id) ?? { ...openRoute(route, { privateKey }), backend: backend.metadata.name };
-    this.#open.set(id, opened);
+    const opened = this.#open.getOrInsertComputed(id, () => ({
+      ...openRoute(route, { privateKey }),
+      backend: backend.metadata.name,
+    }));
     return { host: opened.host, route };
   }
 

@@ -29,8 +29,7 @@ export class HostWatch {
     const inUse = residentsOf(this.#backends, name).map((resident) => currentEntry(backend, resident));
     this.#accounts.closeAllBut(backend, [...entries, ...inUse]);
 
-    const boots = this.#boots.get(name) ?? new Map<string, string | undefined>();
-    this.#boots.set(name, boots);
+    const boots = this.#boots.getOrInsertComputed(name, () => new Map());
     const looks = entries.map(async (entry) => {
       const { status, boot } = await this.#lookAt(backend, entry, signal);
       if (boots.has(entry.name) && boots.get(entry.name) !== boot) {

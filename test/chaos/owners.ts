@@ -9,8 +9,7 @@ export function watchOwners(scene: Scene): void {
   function pairing(what: string): (key: string, value: string) => void {
     const pairs = new Map<string, string>();
     return (key, value) => {
-      const first = pairs.get(key) ?? value;
-      pairs.set(key, first);
+      const first = pairs.getOrInsert(key, value);
       if (first !== value) scene.violations.add(`${key} had two ${what}: ${first} and ${value}`);
     };
   }
