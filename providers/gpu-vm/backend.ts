@@ -82,8 +82,6 @@ export interface VmResource extends Omit<MarkedResource, "placement"> {
  * TransientError, NoCapacity or QuotaExceeded.
  */
 export interface VmBackend<Details = unknown> {
-  /** Whether any process in the guest can read the user-data. The host key in it is then replaced after one use. */
-  leaksUserData: boolean;
   /** Refuses, with a PermanentError, what cannot be hosted and options that it would ignore. It makes nothing. */
   choose(request: VmRequest, call: Call): Promise<Choice<Details>>;
   /** Makes or starts the VM, and resolves once it runs. The guest may still be booting. */

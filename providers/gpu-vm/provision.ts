@@ -31,7 +31,8 @@ export async function provision(
   const { loginKey, hostKey, firstHostKey, booted, suspended } = secret.contents;
   if (suspended) await secret.update({ suspended: false });
 
-  const userData = cloudConfig(loginKey, kind.leaksUserData ? firstHostKey : hostKey);
+  // Others can read user-data: any process in an EC2 guest, or whoever reads the Secrets of a KubeVirt VM's namespace.
+  const userData = cloudConfig(loginKey, firstHostKey);
   const running = await kind.ensureRunning(
     vm,
     { details, size, userData, mayCreate: !booted && !subject.hasFiles },
@@ -43,11 +44,13 @@ export async function provision(
     hostKeys: keys.map((key) => keyPairOf(key).publicKey),
   });
 
+  // Replacing the key restarts sshd, which can fail the next step. Replacing it again on each try might never end.
+  let hasOwnKey = booted;
   const boot = await inStep(call, "boot", "Boot the guest", () =>
     onceBooted(machine, bootTimeoutMs, call, async (signal) => {
       // Both keys were stored before the VM was made, so a crash at any point leaves it with one that is pinned.
-      if (kind.leaksUserData && !booted)
-        await machines.guestAt(subject, pinning(firstHostKey, hostKey)).replaceHostKey(hostKey, signal);
+      if (!hasOwnKey) await machines.guestAt(subject, pinning(firstHostKey, hostKey)).replaceHostKey(hostKey, signal);
+      hasOwnKey = true;
       return machines.guestAt(subject, pinning(hostKey)).prepare(signal);
     }),
   );

@@ -56,6 +56,14 @@ describe.concurrent("a guest", () => {
     await expect(host.exec(["true"], call)).rejects.toMatchObject({ reason: "HostKeyChanged" });
   });
 
+  test("has its sshd restarted once, though the next step fails", async (context) => {
+    const sudo = `#!/bin/sh
+      case $* in *HUP*) echo HUP >>/account/signals ;; *mkdir*) ! mkdir /account/failed 2>/dev/null || exit 75 ;; esac
+      exec /usr/bin/sudo "$@"`;
+    const rig = await newRig(context, (guest) => guest.write("/opt/bin/sudo", sudo, 0o755));
+    expect(await shell(rig, await rig.ready(), "rmdir /account/failed; cat /account/signals")).toBe("HUP");
+  });
+
   test("lets in a user's key by the route in the handle, until that is withdrawn or the VM stops", async (context) => {
     const rig = await newRig(context);
     const subject = await rig.ready();

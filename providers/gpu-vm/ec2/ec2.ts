@@ -23,8 +23,6 @@ export function ec2Backend(backends: Backends, clock: Clock = wallClock): VmBack
   const errandFor = (vm: Vm, call: Call): Errand => new Errand(accounts.of(vm.backend), vm, clock, call);
 
   return {
-    leaksUserData: true,
-
     choose(request, { signal }) {
       const account = accounts.of(request.backend);
       return choose(account, () => instanceTypes.of(account, signal), request, signal);

@@ -76,9 +76,6 @@ export function kubevirt(api: Api, ports: ServedPorts): VmBackend<Details> {
   }
 
   return {
-    // Whoever may read the namespace's Secrets can read it.
-    leaksUserData: true,
-
     async choose(request) {
       const choice = choose(request);
       const { ready, message } = await inspectCluster(api);
