@@ -64,14 +64,17 @@ describe("installed from a git URL", () => {
   test.for(["kubectl-env", "kubectl_complete-env", "environment-operator"])(
     "%s turns an old Node away",
     async (bin) => {
-      const pretence = "Object.defineProperty(process.versions,'node',{value:'24.9.0'})";
-      expect(
-        await project.run(bin, ["--help"], { NODE_OPTIONS: `--import=data:text/javascript,${pretence}` }),
-      ).toMatchObject({
-        code: 1,
-        stdout: "",
-        stderr: expect.stringMatching(/^\S+ needs Node 26 or later, .*nodejs\.org.*\n$/),
-      });
+      // As text, 8 would come after 26.
+      for (const version of ["25.9.0", "8.17.0"]) {
+        const pretence = `Object.defineProperty(process.versions,'node',{value:'${version}'})`;
+        expect(
+          await project.run(bin, ["--help"], { NODE_OPTIONS: `--import=data:text/javascript,${pretence}` }),
+        ).toMatchObject({
+          code: 1,
+          stdout: "",
+          stderr: expect.stringMatching(/^\S+ needs Node 26 or later, .*nodejs\.org.*\n$/),
+        });
+      }
     },
   );
 });
