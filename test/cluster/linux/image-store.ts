@@ -49,6 +49,17 @@ export class ImageStore {
     return { image, layoutDir, manifestDigest: await readFile(join(entry, "digest"), "utf8") };
   }
 
+  /**
+   * Resolves to a store with only this image, which nothing writes to again. Debian's podman takes a store's locks in
+   * the opposite order to buildah, so the two deadlock if it reads the main one during a build.
+   */
+  async readOnlyStore(image: string): Promise<string> {
+    const dir = await cachedDir("images/read-only/store", image, (entry) =>
+      run(this.#buildah("push", image, `containers-storage:[overlay@${entry}/root+${entry}/run]${image}`)),
+    );
+    return join(dir, "root");
+  }
+
   #base(base: BaseImage): Promise<string> {
     return base === "DEBIAN_IMAGE" ? this.#debian() : this.#node();
   }

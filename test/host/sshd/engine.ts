@@ -6,7 +6,9 @@ import { join } from "node:path";
 import { backendNamed } from "../../cluster/choose-backend.ts";
 import { buildFixture } from "../../cluster/images.ts";
 import { cachedDir } from "../../cluster/linux/cache.ts";
+import { ImageStore } from "../../cluster/linux/image-store.ts";
 import { canInstallPackages, installPackages, unpackPackages } from "../../cluster/linux/packages.ts";
+import { installTools } from "../../cluster/linux/tools.ts";
 import { cacheDir } from "../../cluster/paths.ts";
 import { succeeds, waitUntil } from "../../cluster/run.ts";
 
@@ -18,6 +20,7 @@ const libraries = ["libdevmapper1.02.1", "libglib2.0-0", "libgpgme11", "libsecco
 const podmanVariable = "ENVOP_TEST_PODMAN";
 
 let built: Promise<string> | undefined;
+let store: Promise<string> | undefined;
 
 export interface Engine {
   image: string;
@@ -39,7 +42,8 @@ export async function prepareEngine(name: string): Promise<Engine> {
     throw new Error("The SSH tests need a running Docker engine, or else root on Debian or Ubuntu with micromamba");
   }
   const [image, unpacked] = await Promise.all([buildImage("linux"), installPodman()]);
-  const socket = (process.env[podmanVariable] ??= startPodman(unpacked));
+  const images = await (store ??= installTools().then((tools) => new ImageStore(tools).readOnlyStore(image)));
+  const socket = (process.env[podmanVariable] ??= startPodman(unpacked, images));
   await waitUntil("podman listens", () => existsSync(socket));
   process.env.DOCKER_HOST = `unix://${socket}`;
   // A bridge would change the machine's interfaces and firewall.
@@ -59,12 +63,12 @@ async function installPodman(): Promise<string> {
   return cachedDir("podman", [release, unpackedPackages], (dir) => unpackPackages(unpackedPackages, dir));
 }
 
-function startPodman(unpacked: string): string {
+function startPodman(unpacked: string, images: string): string {
   const state = mkdtempSync(join(cacheDir, "podman-state-"));
   // A socket's path must be short.
   const socketDir = mkdtempSync(join(tmpdir(), "envop-podman-"));
   const socket = join(socketDir, "socket");
-  const serve = [join(import.meta.dirname, "podman.sh"), unpacked, join(cacheDir, "images/root"), state, socket];
+  const serve = [join(import.meta.dirname, "podman.sh"), unpacked, images, state, socket];
   const script = 'unshare --mount --pid --fork --mount-proc bash "${@:3}" 2>"$1/log"; rm -rf "$1" "$2"';
   startKeeper(script, [state, socketDir, ...serve]);
   return socket;
