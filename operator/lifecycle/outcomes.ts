@@ -30,10 +30,11 @@ export function applyOutcome(record: InstanceSpec, { work, now, environment }: W
     case "failed":
       return failAt(record, steps, outcome.failure, now);
     case "stopped": {
-      // Before the first Ready, all has been removed, and the place is free for others.
-      const placement = life.firstReadyAt ? record.placement : undefined;
-      const stopped = { ...record, placement, summary: outcome.summary ?? record.summary };
-      return enter(stopped, "Stopped", now, { unsaved: outcome.unsaved });
+      // Before the first Ready, all has been removed, a spare's machine too, and the place is free for others.
+      const left = life.firstReadyAt
+        ? { summary: outcome.summary ?? record.summary }
+        : { placement: undefined, handle: undefined, summary: undefined, endpoint: undefined };
+      return enter({ ...record, ...left }, "Stopped", now, { unsaved: outcome.unsaved });
     }
     case "closed":
       return afterClosing({ ...record, steps }, outcome.unsaved, now);

@@ -30,6 +30,8 @@ export function statusOf(environment: Environment, record: InstanceSpec, world: 
     !ending && differIn(fixedFields, resolveSpec(environment.spec, record.template), record.environment);
   const standing = { ...standingOf(record, world), ...(inConflict && conflict) };
   const exists = life.stage !== "Destroyed";
+  // Until the first Ready, a handle in the record is that of a spare which may yet be thrown away.
+  const hasMachine = exists && life.firstReadyAt !== undefined;
   return {
     phase: standing.phase,
     ...conditionsOf(environment, standing, world.now),
@@ -39,8 +41,8 @@ export function statusOf(environment: Environment, record: InstanceSpec, world: 
     firstReadyAt: inConflict ? undefined : life.firstReadyAt,
     expiresAt: ending ? undefined : finiteTime(expiry(record, world.policy)),
     destroysAt: finiteTime(graceEnd(record, world.policy)),
-    handle: exists ? record.handle : undefined,
-    summary: exists ? record.summary : undefined,
+    handle: hasMachine ? record.handle : undefined,
+    summary: hasMachine ? record.summary : undefined,
     endpoint: life.stage === "Running" ? record.endpoint : undefined,
     steps: world.work?.steps.length ? world.work.steps : record.steps,
     authorizedKeys: life.stage === "Running" ? record.appliedKeys?.map(fingerprintOf) : undefined,

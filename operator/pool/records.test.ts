@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { finalizer, instanceKey, takenByKey } from "../../crds/names.ts";
 import { decide } from "../lifecycle/decide.ts";
+import { applyOutcome } from "../lifecycle/outcomes.ts";
+import { statusOf } from "../lifecycle/status.ts";
 import { claimedRecord, spareRecord } from "./records.ts";
 
 const now = Date.parse("2030-01-01T00:00:00Z");
@@ -47,6 +49,17 @@ test("a claim is not Ready until its root is known to be, and one that is unfit 
     restart: true,
     firstReadyAt: undefined,
   });
+});
+
+test("neither status nor the next provider is given the handle of a spare that was unfit", () => {
+  const instance = claimed();
+  Object.assign(instance.spec, { handle: { root: "/spare" }, summary: { label: "Spare" } });
+  const world = { environment, instance, now, policy };
+  const unfit = decide({ ...world, claim: "unfit" }).record;
+  expect.soft(statusOf(environment, unfit, world)).toMatchObject({ handle: undefined, summary: undefined });
+
+  const { life, handle, summary } = applyOutcome(unfit, { ...world, work: { outcome: { is: "stopped" } } });
+  expect([life.stage, handle, summary]).toEqual(["Stopped", undefined, undefined]);
 });
 
 test("an Environment that vanishes before its finalizer has its work looked for, as if deleted", () => {
