@@ -60,7 +60,11 @@ export class Cloud<G extends Guest> {
   lagMs = 0;
   interfere: Interference = (_, deliver) => deliver();
   readonly #service: Service;
-  readonly #server: Server = createServer((incoming, outgoing) => void this.#handle(incoming, outgoing));
+  // Closing an idle connection would now and then cut a request that no test meant to cut.
+  readonly #server: Server = createServer(
+    { keepAliveTimeout: 0 },
+    (incoming, outgoing) => void this.#handle(incoming, outgoing),
+  );
   #queue: Promise<unknown> = Promise.resolve();
 
   constructor({ moto }: Network, newGuest: (seed: Seed) => G) {
