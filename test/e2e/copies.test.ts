@@ -21,7 +21,7 @@ describe.concurrent("a fork", () => {
 
       const before = await source.sh(`${work}; ${state}`);
       await source.patch({ state: sourceState });
-      await source.phase(sourceState === "Running" ? "Ready" : "Suspended");
+      await source.reason(sourceState === "Running" ? "Ready" : "Suspended");
       const fork = await space.ready("fork", {
         provider: { repoCopy: { storage: { className: "small", size: "50Mi" } } },
         source: { environment: "source", exclude: ["node_modules"] },

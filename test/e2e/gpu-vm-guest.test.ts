@@ -48,7 +48,8 @@ test.runIf(canHaveVms)(
     });
 
     await environment.patch({ state: "Suspended" });
-    await environment.phase("Suspended", timeout);
+    // A guest that is slow to shut down has the phase before it has this reason.
+    await environment.reason("Suspended", timeout);
     expect(await space.list(virtualMachineInstances)).toEqual([]);
     await environment.patch({ state: "Running", unsavedWork: "Discard" });
     await environment.ready(timeout);

@@ -114,7 +114,7 @@ describe.runIf(canHaveVms).concurrent("a KubeVirt VM", { timeout: 2 * vmTimeout 
     const environment = await space.create("work", lightVm());
     await environment.ready(vmTimeout);
     await environment.patch({ state: "Suspended" });
-    await environment.phase("Suspended");
+    await environment.reason("Suspended");
     const [{ metadata }] = await space.list(kinds.claims);
     await api.delete(kinds.claims, metadata);
     await eventually(async () => expect((await space.list(kinds.claims))[0].metadata.uid).not.toBe(metadata.uid));
