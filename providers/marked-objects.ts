@@ -1,5 +1,6 @@
 import { onAbort } from "../base/abort.ts";
 import { PermanentError, TransientError } from "../base/errors.ts";
+import { parseTime } from "../base/time.ts";
 import { installationKey, instanceKey } from "../crds/names.ts";
 import type { Draft, Metadata, StoredObject } from "../crds/object.ts";
 import type { Api } from "../kube/api.ts";
@@ -10,6 +11,7 @@ import type { Call } from "./progress.ts";
 import type { Mark, MarkedResource, Subject } from "./provider.ts";
 
 const slowRemovalMs = 4000;
+const busyNodeMs = 60_000;
 
 export function markedMetadata({ mark, namespace, attribution }: Subject, name: string): Partial<Metadata> {
   return {
@@ -21,6 +23,12 @@ export function markedMetadata({ mark, namespace, attribution }: Subject, name: 
 
 export function bears({ metadata: { labels } }: StoredObject, mark: Mark): boolean {
   return labels?.[instanceKey] === mark.instance && labels[installationKey] === mark.installation;
+}
+
+/** With no finalizer, only a pod outlasts its deletion. Its `deletionTimestamp` is the end of its grace period. */
+export function whyStillThere({ finalizers, deletionTimestamp }: Metadata, now: number): string {
+  if (finalizers?.length) return `held by ${finalizers.join(", ")}`;
+  return now - (parseTime(deletionTimestamp) ?? now) > busyNodeMs ? "its node may be down" : "it is shutting down";
 }
 
 /** Objects of one kind, each used or removed only if it bears the right mark. Only marked ones are cached. */
@@ -93,9 +101,7 @@ export class MarkedObjects<T extends StoredObject> {
       if (!object || !bears(object, mark)) return;
       if (!object.metadata.deletionTimestamp) await this.#api.delete(this.#resource, object.metadata);
       if (Date.now() > slowFrom) {
-        const cause = object.metadata.finalizers?.length
-          ? `held by ${object.metadata.finalizers.join(", ")}`
-          : "its node may be down";
+        const cause = whyStillThere(object.metadata, Date.now());
         progress.waiting("StillPresent", `${this.describe(key)} has been deleted but is still there: ${cause}`);
       }
       const unwatchedGapMs = Date.now() > slowFrom ? 1000 : 100;
