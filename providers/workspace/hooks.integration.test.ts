@@ -77,14 +77,17 @@ describe.concurrent("start and teardown", () => {
 
   test("a start that fails at once is a failure", async ({ onTestFinished }) => {
     const { workspace } = await localWorkspace({ finished: onTestFinished });
-    let turn = 0;
-    // On a saturated machine, even this can outlast the second in which an end counts.
-    await eventually(() =>
-      expect(runStart(workspace, { run: "no-such-server" }, ++turn, recordingCall())).rejects.toMatchObject({
-        reason: "StartFailed",
-        message: expect.stringContaining("no-such-server"),
-      }),
-    );
+    await expect(runStart(workspace, { run: "no-such-server" }, 1, recordingCall())).rejects.toMatchObject({
+      reason: "StartFailed",
+      message: expect.stringContaining("no-such-server"),
+    });
+  });
+
+  test("a second in which the machine stalls does not hide such a failure", async ({ onTestFinished }) => {
+    const { workspace } = await localWorkspace({ finished: onTestFinished });
+    const stall = "read -r _ _ _ follower _ </proc/$PPID/stat; kill -STOP $follower; sleep 1.5; kill -CONT $follower";
+    const started = runStart(workspace, { run: `sleep 0.05; ${stall}; sleep 0.1; exit 3` }, 1, recordingCall());
+    await expect(started).rejects.toMatchObject({ reason: "StartFailed", message: "start exited with code 3" });
   });
 
   test("teardown runs once a turn", async ({ onTestFinished }) => {

@@ -31,7 +31,8 @@ run_start() {
     echo launched >&2
   fi
   sleep 1 >/dev/null 2>&1 &
-  follow "kill -0 $! 2>/dev/null"
+  # A starved machine can let the second pass with next to nothing run. The looks slow down as much as the hook does.
+  follow "kill -0 $! 2>/dev/null || [ \$looks -lt 25 ]"
   if is_running || [ ! -s "$2" ]; then echo 0 >&2; else report_end; fi
 }
 
@@ -84,7 +85,7 @@ follow() {
     while is_running && eval "$1"; do
       cat
       if [ $((looks += 1)) -le 50 ]; then pause=0.02; else pause=0.2; fi
-      sleep $pause 2>/dev/null || sleep 1
+      sleep $pause 2>/dev/null || { sleep 1 && looks=50; }
     done
     cat
   } <"$log"
