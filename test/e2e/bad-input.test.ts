@@ -127,7 +127,7 @@ describe.concurrent("later", () => {
   ])("%s ends in Failed with the cause, and nothing is left", async ([, spec, cause], context) => {
     const space = await newNamespace(context);
     const environment = await space.create("bad", spec);
-    const { reason, message } = await environment.phase("Failed");
+    const { reason, message } = await environment.failure();
     expect(`${reason}: ${message}`).toMatch(cause);
     await space.comesTo({ ...nothing, instances: 1 });
     expect(await environment.client.transcript()).toContain(`${reason}: `);
@@ -151,7 +151,7 @@ describe.concurrent("later", () => {
       message: expect.stringContaining(detail),
     });
     await environment.patch({ lifetime: { provisionTimeout: "2s" } });
-    expect(await environment.phase("Failed")).toMatchObject({
+    expect(await environment.failure()).toMatchObject({
       reason,
       message: expect.stringMatching(`not Ready within 2s.*${detail}`),
     });

@@ -68,7 +68,7 @@ test(
 
     for (const { environment, cause, instance } of all) {
       const failure = { reason: "NotServing", message: expect.stringContaining(cause) };
-      expect(await environment.phase("Failed")).toMatchObject(failure);
+      expect(await environment.failure()).toMatchObject(failure);
       if (vms) await nothingLeftOf(instance);
     }
     await space.comesTo({ ...nothing, instances: all.length });

@@ -54,7 +54,7 @@ describe.concurrent("a fork", () => {
       source: { environment: "source" },
       provider: { repoCopy: { storage: { className: "small", size: "2Mi" } } },
     });
-    expect(await fork.phase("Failed")).toMatchObject({ reason: "DiskFull" });
+    expect(await fork.failure()).toMatchObject({ reason: "DiskFull" });
     await source.plugin("retire");
     expect(await fork.plugin("retry")).toMatchObject({ code: 1, stderr: expect.stringContaining("SourceGone") });
     await space.comesTo({ ...nothing, instances: 1 });
@@ -107,7 +107,7 @@ describe.concurrent("a copy of a volume", () => {
       "private\nmine",
     );
     expect(await whole.sh("ls")).toBe("app\nmy tree");
-    expect(await wrong.phase("Failed")).toMatchObject({
+    expect(await wrong.failure()).toMatchObject({
       reason: "CopyFailed",
       message: "the source has no directory /nowhere",
     });

@@ -87,7 +87,7 @@ describe.concurrent("a private repository", () => {
   test("a clone that fails shows no token either", async (context) => {
     const space = await withSecret(context, "basic", (secret) => ({ ...secret, password: "a-wrong-token" }));
     const environment = await space.create("work", source(`${git.urls.https}/private/app.git`));
-    expect(await environment.phase("Failed")).toMatchObject({ reason: "GitAuthenticationFailed" });
+    expect(await environment.failure()).toMatchObject({ reason: "GitAuthenticationFailed" });
     expect(await everythingShown(space, environment)).not.toContain("a-wrong-token");
   });
 
@@ -99,7 +99,7 @@ describe.concurrent("a private repository", () => {
       stranger.create("anonymous", source(url, { secretName: undefined })),
       stranger.create("hopeful", source(url)),
     ]);
-    expect(await anonymous.phase("Failed")).toMatchObject({ reason: "GitAuthenticationFailed" });
+    expect(await anonymous.failure()).toMatchObject({ reason: "GitAuthenticationFailed" });
     expect((await hopeful.reason("ValueNotFound")).message).toContain('Secret "git"');
   });
 
@@ -109,7 +109,7 @@ describe.concurrent("a private repository", () => {
       known_hosts: secret.known_hosts.replace(git.address, "other"),
     }));
     const environment = await space.create("work", source(`${git.urls.ssh}/private/story.git`));
-    expect(await environment.phase("Failed")).toMatchObject({ reason: "UnknownHostKey" });
+    expect(await environment.failure()).toMatchObject({ reason: "UnknownHostKey" });
   });
 
   test.for(["basic", "ssh"])(

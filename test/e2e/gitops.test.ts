@@ -71,7 +71,7 @@ describe.concurrent("GitOps", () => {
     ]);
     await helm();
     const [waits, ends, fails, goes] = ["waits", "ends", "fails", "goes"].map(space.environment);
-    await Promise.all([waits.reason("ValueNotFound"), ends.phase("Destroying"), fails.phase("Failed"), goes.ready()]);
+    await Promise.all([waits.reason("ValueNotFound"), ends.phase("Destroying"), fails.failure(), goes.ready()]);
     await goes.startDelete();
     await eventually(async () => expect(await healthOf({}, kinds.backends, down.name)).toBe("Degraded"));
     // On a busy machine, Helm's time can be up before it has looked.

@@ -102,7 +102,7 @@ describe.runIf(canHaveVms).concurrent("a KubeVirt VM", { timeout: 2 * vmTimeout 
     expect(await environment.sh("cat note")).toBe("kept");
 
     await space.kubectl("delete", "virtualmachine", key.name);
-    expect(await environment.phase("Failed")).toMatchObject({
+    expect(await environment.failure()).toMatchObject({
       reason: "Missing",
       message: expect.stringContaining(`VirtualMachine ${space.namespace}/${key.name} has been deleted`),
     });
@@ -120,7 +120,7 @@ describe.runIf(canHaveVms).concurrent("a KubeVirt VM", { timeout: 2 * vmTimeout 
     await eventually(async () => expect((await space.list(kinds.claims))[0].metadata.uid).not.toBe(metadata.uid));
 
     await environment.patch({ state: "Running" });
-    expect(await environment.phase("Failed")).toMatchObject({
+    expect(await environment.failure()).toMatchObject({
       reason: "Missing",
       message: expect.stringContaining("disk"),
     });
@@ -130,7 +130,7 @@ describe.runIf(canHaveVms).concurrent("a KubeVirt VM", { timeout: 2 * vmTimeout 
   test("whose guest does not see its GPUs fails, and is ended", async (context) => {
     const space = await newNamespace(context);
     const environment = await space.create("work", lightVm({ gpus: 2, gpuType: "imaginary" }));
-    expect(await environment.phase("Failed", vmTimeout)).toMatchObject({
+    expect(await environment.failure(vmTimeout)).toMatchObject({
       reason: "GpusMissing",
       message: expect.stringContaining("sees 0 of 2 GPUs"),
     });
@@ -164,7 +164,7 @@ describe.runIf(canHaveVms).concurrent("a KubeVirt VM", { timeout: 2 * vmTimeout 
     const images = [{ ...demoVm.images[1], source: { url: "docker://localhost/envop/nothing" } }];
     const { space, vm } = await namespaceWithBackend(context, { images });
     const environment = await space.create("work", vm());
-    expect(await environment.phase("Failed", vmTimeout)).toMatchObject({
+    expect(await environment.failure(vmTimeout)).toMatchObject({
       reason: "ImagePullFailed",
       message: expect.stringContaining("manifest unknown"),
     });
@@ -181,7 +181,7 @@ describe.runIf(canHaveVms).concurrent("a KubeVirt VM", { timeout: 2 * vmTimeout 
       spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } },
     });
     await space.secret("late", { value: "" });
-    expect((await environment.phase("Failed")).reason).toBe("NameConflict");
+    expect((await environment.failure()).reason).toBe("NameConflict");
     await environment.delete();
     expect([await space.list(kinds.claims), await space.list(dataVolumes)]).toMatchObject([
       [{ metadata: { uid: metadata.uid } }],

@@ -108,6 +108,10 @@ export class TestEnvironment {
   phase = (phase, timeout) => this.until((status) => status.phase === phase, timeout);
   reason = (reason, timeout) => this.until((_, ready) => ready.reason === reason, timeout);
 
+  /** A slow clean-up adds a remark to the message for as long as it lasts. This waits for the cause alone. */
+  failure = (timeout) =>
+    this.until(({ phase }, ready) => phase === "Failed" && !ready.message.includes("(cleaning up: "), timeout);
+
   async ready(timeout) {
     const status = await this.until(({ phase }, ready) => ready.status === "True" || phase === "Failed", timeout);
     if (status.phase === "Failed") throw new Error(`${this.name} failed: ${status.reason}: ${status.message}`);

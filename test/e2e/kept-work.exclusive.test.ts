@@ -35,7 +35,7 @@ test("restored ahead of its record, an Environment waits for it, and its volume 
     await removeByForce(kinds.instances, record);
     await space.create("work", spec, { annotations: metadata.annotations });
   });
-  expect(await environment.phase("Failed")).toMatchObject({
+  expect(await environment.failure()).toMatchObject({
     reason: "Missing",
     message: expect.stringContaining(record.metadata.name),
   });

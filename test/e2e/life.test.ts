@@ -163,7 +163,7 @@ describe.concurrent("edits and endings", () => {
   test("a failed spec is corrected, and once Ready each edit is applied or refused", async (context) => {
     const space = await newNamespace(context);
     const environment = await space.create("work", { source: { git: { ...example.source.git, ref: "nope" } } });
-    await environment.phase("Failed");
+    await environment.failure();
     const start = (word) => ({ run: `echo "${word} $WHO" >>~/starts; exec sleep 600` });
     await environment.patch({ source: { git: { ref: "v1.0.0" } }, branch: "fixed", start: start("one") });
     const { handle, summary } = await environment.ready();
@@ -192,7 +192,7 @@ describe.concurrent("edits and endings", () => {
     const environment = await space.ready("work", { env: [source] });
     await environment.sh("echo mine >file");
     await environment.patch({ start: { run: "test $GO = open-wide" } });
-    expect(await environment.phase("Failed")).toMatchObject({ reason: "StartFailed" });
+    expect(await environment.failure()).toMatchObject({ reason: "StartFailed" });
     await space.comesTo({ ...oneOfEach, pods: 0 });
     await api.patch(kinds.secrets, gate.metadata, { stringData: { go: "open-wide" } });
     expect(await environment.plugin("retry")).toMatchObject({ code: 0 });

@@ -16,7 +16,7 @@ test("the leader's metrics and log tell of environments, by name and with no sec
   const env = [{ name: "TOKEN", valueFrom: { secretKeyRef: { name: "token", key: "value" } } }];
   const bad = await space.create("bad", { ...demoHost(), env, setup: { run: 'echo "refused $TOKEN"; exit 1' } });
   const pool = await newTemplate(space, { environment: demoHost(), warm: 1 });
-  await Promise.all([bad.phase("Failed"), space.ready("cold", demoHost()), pool.full()]);
+  await Promise.all([bad.failure(), space.ready("cold", demoHost()), pool.full()]);
   await pool.claim("warm");
 
   const leader = (await api.get(leases, { namespace, name: "environment-operator" })).spec.holderIdentity;

@@ -190,9 +190,7 @@ describe.concurrent("a pool", () => {
     await early.gone();
 
     const partial = await space.create("partial", { templateName: "pool", source: { git: { ref: "main" } } });
-    expect((await partial.phase("Failed")).message).toBe(
-      "with template pool, the spec is not valid: source.git needs url",
-    );
+    expect((await partial.failure()).message).toBe("with template pool, the spec is not valid: source.git needs url");
     await pool.patch({ environment: example });
     await partial.phase("Ready");
 

@@ -30,7 +30,7 @@ async function underOperator({ cwd, env }, variables, meanwhile) {
 }
 
 async function refusals(space) {
-  const failure = async (name, spec) => (await space.create(name, spec)).phase("Failed");
+  const failure = async (name, spec) => (await space.create(name, spec)).failure();
   const [options, unknown, builtIn, git] = await Promise.all([
     failure("options", buildBox({ disk: "slow" })),
     failure("unknown", { provider: { plugin: { name: "other" } } }),
@@ -75,7 +75,7 @@ test("the installed operator serves a provider module from outside the cluster",
       await refusals(space);
       // The module's errors come from its own copy of the classes, and still end the tries.
       const outsider = await stranger.create("outsider", buildBox({ disk: "fast" }));
-      expect((await outsider.phase("Failed")).reason).toBe("NotAllowed");
+      expect((await outsider.failure()).reason).toBe("NotAllowed");
       await outsider.delete();
 
       const { data } = await api.get(kinds.configMaps, {

@@ -18,7 +18,7 @@ test("applied while the operator is stopped, it is in progress; a claim that has
     expect([metadata.generation, status]).toEqual([1, { observedGeneration: -1 }]);
     return [created, await api.create(kinds.claims, claimNamed(space.namespace, instanceNameFor(metadata)))];
   });
-  expect(await environment.phase("Failed")).toMatchObject({
+  expect(await environment.failure()).toMatchObject({
     reason: "NameConflict",
     message: expect.stringContaining(squatter.metadata.name),
   });

@@ -63,7 +63,7 @@ describe.concurrent("Ready is true", () => {
     const space = await newNamespace(context);
     const environment = await space.ready("work");
     await space.kubectl("delete", "pvc", await environment.instanceName());
-    expect(await environment.phase("Failed")).toMatchObject({
+    expect(await environment.failure()).toMatchObject({
       reason: "Missing",
       message: expect.stringContaining("is gone"),
     });

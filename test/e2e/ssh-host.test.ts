@@ -68,7 +68,7 @@ describe.concurrent("an SSH host", () => {
 
     // A namespace that the back end does not allow is refused before anything is made.
     const stranger = await (await newNamespace(context)).create("stranger", host.spec);
-    expect(await stranger.phase("Failed")).toMatchObject({
+    expect(await stranger.failure()).toMatchObject({
       reason: "NotAllowed",
       message: expect.stringContaining("allowedNamespaces"),
     });

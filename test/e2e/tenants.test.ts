@@ -142,7 +142,7 @@ describe.concurrent("an Environment", () => {
     const valueFrom = { secretKeyRef: { name: "large", key: "value" } };
     const env = Array.from({ length }, (_, index) => ({ name: `V${index}`, valueFrom }));
     const environment = await space.create("large", { ...demoHost(), env });
-    expect(await environment.phase("Failed")).toMatchObject({ reason: "InvalidValue", message });
+    expect(await environment.failure()).toMatchObject({ reason: "InvalidValue", message });
   });
 });
 

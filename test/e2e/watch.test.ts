@@ -63,7 +63,8 @@ test("a watch that stalls without closing, is cut, fails and then answers 410 mi
 
 test("an informer never goes back behind a write that it was told of", async (context) => {
   const { namespace } = await newNamespace(context);
-  const faulty = await faultyApi(["stall"], context);
+  const faults = Array(1000).fill("stall");
+  const faulty = await faultyApi(faults, context);
   const informer = new Informer(faulty.api, kinds.configMaps, {
     namespace,
     fieldSelector: "metadata.name=counter",
@@ -78,5 +79,6 @@ test("an informer never goes back behind a write that it was told of", async (co
   });
   informer.note(await api.patch(kinds.configMaps, metadata, { data: { count: "2" } }));
   await api.patch(kinds.configMaps, metadata, { data: { count: "3" } });
+  faults.length = 0;
   await eventually(() => expect(counts).toEqual(["2", "3"]));
 });
