@@ -25,16 +25,34 @@ export async function sweep(parts: Sweep, destroy: string[] = []): Promise<Orpha
   const orphans = new Map<string, string[]>();
   const problems = new Set<string>();
   const unmatched = new Set(destroy);
-  const problem = (what: string) => (error: unknown) => void problems.add(`cannot ${what}: ${messageOf(error)}`);
+  const newCall = (waiting: (message: string) => void): Call => ({
+    signal: within(callTimeoutMs, signal),
+    progress: { ...noProgress, waiting: (_, message) => waiting(message) },
+  });
+
+  /** A listing goes on without a machine that it would have to wait for, so each wait is a gap in the report. */
+  async function listOf(provider: Provider): Promise<MarkedResource[]> {
+    const call = newCall((message) => problems.add(message));
+    return provider.list(installation, call).catch((error: unknown) => {
+      problems.add(`cannot list ${provider.name}: ${messageOf(error)}`);
+      return [];
+    });
+  }
+
+  /** Here a wait is ordinary, and matters only as the cause of a failure. */
+  async function succeeds(what: string, work: (call: Call) => Promise<void>): Promise<boolean> {
+    let lastWait = "";
+    try {
+      await work(newCall((message) => (lastWait = ` (${message})`)));
+      return true;
+    } catch (error) {
+      problems.add(`cannot ${what}: ${messageOf(error)}${lastWait}`);
+      return false;
+    }
+  }
 
   async function sweepOne(provider: Provider): Promise<void> {
-    const call = (): Call => ({
-      signal: within(callTimeoutMs, signal),
-      progress: { ...noProgress, waiting: (_, message) => problems.add(message) },
-    });
-    const list = async (): Promise<MarkedResource[]> =>
-      (await provider.list(installation, call()).catch(problem(`list ${provider.name}`))) ?? [];
-    for (const [instance, resources] of await straysAmong(list, parts.api)) {
+    for (const [instance, resources] of await straysAmong(() => listOf(provider), parts.api)) {
       const { namespace = "", placement } = resources.find(({ running }) => running) ?? resources[0] ?? {};
       const subject = {
         mark: { instance, installation },
@@ -45,10 +63,9 @@ export async function sweep(parts: Sweep, destroy: string[] = []): Promise<Orpha
       };
       unmatched.delete(instance);
       if (destroy.includes(instance)) {
-        const isGone = await provider.destroy(subject, call()).then(() => true, problem(`destroy ${instance}`));
-        if (isGone) continue;
+        if (await succeeds(`destroy ${instance}`, (call) => provider.destroy(subject, call))) continue;
       } else if (resources.some(({ running }) => running)) {
-        await provider.suspend(subject, call()).catch(problem(`stop ${instance}`));
+        await succeeds(`stop ${instance}`, (call) => provider.suspend(subject, call));
       }
       // Providers that make the same kind of object, such as a Service, each list it.
       const all = new Set([...(orphans.get(instance) ?? []), ...resources.map(({ description }) => description)]);
