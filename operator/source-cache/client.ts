@@ -7,16 +7,16 @@ import type { GitRequest, GitSnapshot, GitSource } from "../../providers/workspa
 import type { SetupResults } from "../../providers/workspace/setup-result.ts";
 import { failureSchema, preparedSchema, preSharedKey, setupsPath, snapshotsPath, tlsOptions } from "./protocol.ts";
 
-const connectTimeoutMs = 10_000;
-
 export class SourceCacheClient implements GitSource, SetupResults {
   readonly #url: string;
   readonly #agent: Agent;
+  readonly #connectTimeoutMs: number;
 
   /** `url` is the cache's address, such as `https://source-cache.envop-system:8443`. */
-  constructor(options: { url: string; key: string }) {
-    const psk = preSharedKey(options.key);
-    this.#url = options.url;
+  constructor({ url, key, connectTimeoutMs = 10_000 }: { url: string; key: string; connectTimeoutMs?: number }) {
+    const psk = preSharedKey(key);
+    this.#url = url;
+    this.#connectTimeoutMs = connectTimeoutMs;
     this.#agent = new Agent({
       ...tlsOptions,
       pskCallback: () => ({ identity: "operator", psk }),
@@ -57,7 +57,7 @@ export class SourceCacheClient implements GitSource, SetupResults {
       const outgoing = request(new URL(path, this.#url), { agent: this.#agent, method, signal }, resolve);
       outgoing.on("error", reject).once("socket", (socket) => {
         if (outgoing.reusedSocket) return;
-        const timer = setTimeout(() => outgoing.destroy(new Error("connecting timed out")), connectTimeoutMs);
+        const timer = setTimeout(() => outgoing.destroy(new Error("connecting timed out")), this.#connectTimeoutMs);
         socket.once("close", () => clearTimeout(timer));
         socket.once("secureConnect", () => {
           clearTimeout(timer);

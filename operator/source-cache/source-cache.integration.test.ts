@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import type { ServerResponse } from "node:http";
+import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
@@ -209,4 +210,15 @@ test("a client without the key is not served", async () => {
   const request = { url: rig.repository().url, submodules: true, lfs: true, sealHistory: false };
   expect(await failureOf(stranger.prepare(request, never))).toMatchObject({ reason: "SourceCacheUnavailable" });
   expect(rig.servers.http.requests).toHaveLength(before);
+});
+
+test("a cache that takes the connection and says nothing is unavailable", async () => {
+  await using silent = createServer((socket) => socket.on("error", () => {}).resume()).listen(0, "127.0.0.1");
+  await once(silent, "listening");
+  const url = `https://127.0.0.1:${(silent.address() as AddressInfo).port}`;
+  const client = new SourceCacheClient({ url, key: "any", connectTimeoutMs: 200 });
+  expect(await failureOf(client.openSetupResult("any", never))).toMatchObject({
+    reason: "SourceCacheUnavailable",
+    message: expect.stringContaining("connecting timed out"),
+  });
 });

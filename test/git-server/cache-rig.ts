@@ -13,6 +13,7 @@ import { HostGuard } from "../../operator/source-cache/host-guard.ts";
 import { createCacheServer } from "../../operator/source-cache/server.ts";
 import { SourceCache, type SourceCacheOptions } from "../../operator/source-cache/source-cache.ts";
 import type { GitRequest, GitSnapshot } from "../../providers/workspace/git-source.ts";
+import { patienceMs } from "../eventually.ts";
 import { Repository } from "./repository.ts";
 import { startGitServers, type GitServers } from "./servers.ts";
 import { WorkingCopy } from "./working-copy.ts";
@@ -87,7 +88,7 @@ export class CacheRig {
     const server = createCacheServer(cache, key, log);
     await once(server.listen(0, "127.0.0.1"), "listening");
     const url = `https://127.0.0.1:${(server.address() as AddressInfo).port}`;
-    const client = new SourceCacheClient({ url, key });
+    const client = new SourceCacheClient({ url, key, connectTimeoutMs: patienceMs });
     const running: RunningCache = {
       cache,
       url,
