@@ -11,20 +11,17 @@ function sweepWith(methods, destroy) {
   return sweep({ api, providers, installation: "ours", signal: new AbortController().signal }, destroy);
 }
 
-const slowly =
-  (end = () => {}) =>
-  async (_, { progress }) => {
-    progress.waiting("StillPresent", "it is shutting down");
-    return end();
-  };
+async function slowly(_, { progress }) {
+  progress.waiting("StillPresent", "it is shutting down");
+}
 
 test("an orphan that is slow to stop or to go is no problem", async () => {
-  expect(await sweepWith({ suspend: slowly() })).toEqual({ orphans: reported, problems: [] });
-  expect(await sweepWith({ destroy: slowly() }, ["stray"])).toEqual({ orphans: [], problems: [] });
+  expect(await sweepWith({ suspend: slowly })).toEqual({ orphans: reported, problems: [] });
+  expect(await sweepWith({ destroy: slowly }, ["stray"])).toEqual({ orphans: [], problems: [] });
 });
 
 test("one that never goes is reported, with what it was waiting for", async () => {
-  const destroy = slowly(() => Promise.reject(new Error("timed out")));
+  const destroy = (...words) => slowly(...words).then(() => Promise.reject(new Error("timed out")));
   expect(await sweepWith({ destroy }, ["stray"])).toEqual({
     orphans: reported,
     problems: ["cannot destroy stray: timed out (it is shutting down)"],
