@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
+import { messageOf } from "../../base/errors.ts";
 import type { Handle } from "../../crds/environment-status.ts";
 import type { Provider, Subject } from "../../providers/provider.ts";
 import { fillScratch } from "../../providers/workspace/fill.ts";
@@ -7,7 +8,7 @@ import { openWorkspace } from "../../providers/workspace/open.ts";
 import { Workspace } from "../../providers/workspace/workspace.ts";
 import { testCall as call } from "./context.ts";
 
-/** Where a case of the contract runs. Each case needs one of its own, and its maker clears it away afterwards. */
+/** Where a case of the contract runs. Each case needs one of its own. */
 export interface ContractWorld {
   namespace: string;
   options: unknown;
@@ -31,15 +32,33 @@ export interface Rig {
   listed: () => Promise<string[]>;
 }
 
-export async function rigFor(world: ContractWorld): Promise<Rig> {
+/** Runs `check`, and then destroys all that it placed: no operator would ever report these as orphans. */
+export async function withRig(world: ContractWorld, check: (rig: Rig) => Promise<void>): Promise<void> {
   const provider = await world.newProvider();
+  const subjects: Subject[] = [];
+  const errors: unknown[] = [];
+  await check(rigFor(world, provider, subjects)).catch((error: unknown) => errors.push(error));
+  for (const subject of subjects) {
+    try {
+      await provider.destroy(subject, call);
+    } catch (cause) {
+      errors.push(new Error(`${subject.mark.instance} may be left: ${messageOf(cause)}`, { cause }));
+    }
+  }
+  if (errors.length > 1) throw new AggregateError(errors, errors.map(messageOf).join("\n"));
+  if (errors.length > 0) throw errors[0];
+}
+
+function rigFor(world: ContractWorld, provider: Provider, subjects: Subject[]): Rig {
   const installation = `contract-${randomBytes(4).toString("hex")}`;
 
   async function placed(): Promise<Subject> {
     const mark = { instance: `contract-${randomBytes(5).toString("hex")}`, installation };
     const options = provider.options.parse(world.options);
-    const subject = { mark, namespace: world.namespace, options, hasFiles: false };
-    return { ...subject, placement: (await provider.place(subject, call)).details };
+    const unplaced = { mark, namespace: world.namespace, options, hasFiles: false };
+    const subject = { ...unplaced, placement: (await provider.place(unplaced, call)).details };
+    subjects.push(subject);
+    return subject;
   }
 
   async function ready(): Promise<ReadySubject> {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { PermanentError } from "../../base/errors.ts";
 import { testCall as call } from "./context.ts";
-import { type ContractWorld, type Rig, rigFor } from "./contract-rig.ts";
+import { type ContractWorld, type Rig, withRig } from "./contract-rig.ts";
 
 /** Answers are stored as JSON, where a field that is undefined is one that is absent. */
 function assertSame(actual: unknown, expected: unknown): void {
@@ -53,7 +53,8 @@ const cases: Record<string, (rig: Rig) => Promise<void>> = {
 
   async "another instance's handle is refused, and another installation's mark is not ours"(rig) {
     const { provider, ready, assertFiles } = rig;
-    const [mine, theirs] = await Promise.all([ready(), ready()]);
+    // In turn, so that a failure of one never leaves the other being made during the clean-up.
+    const [mine, theirs] = [await ready(), await ready()];
     const forged = { ...mine, handle: theirs.handle };
     await assert.rejects(provider.destroy(forged, call), isPermanent);
     await assert.rejects(provider.suspend(forged, call), isPermanent);
@@ -99,4 +100,4 @@ const cases: Record<string, (rig: Rig) => Promise<void>> = {
 /** What every provider must do, for any test runner: make a test of each case. `run` rejects if the case fails. */
 export const providerContract: { name: string; run: (world: ContractWorld) => Promise<void> }[] = Object.entries(
   cases,
-).map(([name, check]) => ({ name, run: async (world) => check(await rigFor(world)) }));
+).map(([name, check]) => ({ name, run: (world) => withRig(world, check) }));
