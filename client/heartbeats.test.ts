@@ -48,3 +48,13 @@ test("a flush writes at once, and a refusal is reported only where the environme
     [[0], [refusal]],
   ]);
 });
+
+test("a beat that is overdue gets no negative delay, of which Node would warn on the user's terminal", async () => {
+  let now = 0;
+  using _clock = vi.spyOn(performance, "now").mockImplementation(() => now++);
+  using timers = vi.spyOn(globalThis, "setTimeout");
+  const { heartbeats } = rig({ lifetime: { idleTimeout: "30s" } });
+  heartbeats.during(Promise.resolve());
+  expect(timers.mock.calls.map(([, delay]) => delay)).toEqual([0]);
+  await vi.advanceTimersByTimeAsync(600_000);
+});

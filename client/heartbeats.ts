@@ -1,4 +1,4 @@
-import { formatTime, parseDuration } from "../base/time.ts";
+import { formatTime, parseDuration, timerDelay } from "../base/time.ts";
 import type { Environment } from "../crds/environment.ts";
 import { requestKey } from "../crds/names.ts";
 import { templates } from "../kube/resources.ts";
@@ -83,7 +83,7 @@ export class Heartbeats {
   #beatAt(at: number): void {
     if (this.#due && this.#due.at <= at) return;
     clearTimeout(this.#due?.timer);
-    this.#due = { at, timer: setTimeout(() => void this.flush(), at - performance.now()).unref() };
+    this.#due = { at, timer: setTimeout(() => void this.flush(), timerDelay(at - performance.now())).unref() };
   }
 }
 
