@@ -73,9 +73,7 @@ export class EnvironmentTransport implements Transport {
 
   async tryFiles<T>(use: (files: FileShortcuts) => Promise<T>, signal: AbortSignal): Promise<T | undefined> {
     if (this.kind === "pod") return undefined;
-    const work = this.#use(async (transport) => transport.tryFiles?.(use, signal), signal, false);
-    this.#heartbeats.during(work);
-    return work;
+    return this.#use(async (transport) => transport.tryFiles?.(use, signal), signal, false);
   }
 
   close(): void {
@@ -85,7 +83,12 @@ export class EnvironmentTransport implements Transport {
 
   /** Opening a shell or a port has no effect, so it may be tried again where the machine has moved to. */
   async #use<T>(use: (transport: Transport) => Promise<T>, signal: AbortSignal, mayRepeat = true): Promise<T> {
-    const attempt = async (): Promise<T> => use((await unlessAborted(this.#open(), signal)).host.transport);
+    const attempt = (): Promise<T> => {
+      const work = unlessAborted(this.#open(), signal).then(({ host }) => use(host.transport));
+      // On a busy machine, getting in can take long enough for the environment to idle.
+      this.#heartbeats.during(work);
+      return work;
+    };
     // A pod or a VM stops with its environment. A host that outlives it would go on running commands.
     const known = this.#tracked.seenWithin(this.#handle().persistent ? freshMs : Infinity);
     await unlessAborted(this.#look(known && takesCommands(known) ? known : undefined), signal);

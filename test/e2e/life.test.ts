@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { pathOf } from "../../kube/resources.ts";
 import { api, eventually, example, kinds, newNamespace, nothing, oneOfEach, sleep } from "./harness.ts";
+import { newDesk } from "./plugin-runs.ts";
 import { troubledRepository } from "./slow-git.ts";
 import { demoHost } from "./ssh-hosts.ts";
 
@@ -32,15 +33,19 @@ describe.concurrent("timers and requests", () => {
   });
 
   test("heartbeats and commands keep an environment from idling; reads do not, nor does a re-apply wake it", async (context) => {
-    const space = await newNamespace(context);
+    const { space, start } = await newDesk(context);
     const spec = { state: "Running", lifetime: { idleTimeout: "15s" } };
     await applyWork(space, spec);
     const environment = space.environment("work");
     const { handle } = await environment.ready();
-    // These come from a clock that is far behind.
-    for (let beat = 10; beat < 29; beat++)
-      await Promise.all([environment.annotate("heartbeat", `2001-01-01T00:00:${beat}Z`), sleep(1000)]);
-    expect(await environment.plugin("exec", "--", "sleep", "19")).toMatchObject({ code: 0 });
+    let farBehind = Date.parse("2001-01-01T00:00:00Z");
+    const beat = () =>
+      Promise.all([environment.annotate("heartbeat", new Date((farBehind += 1000)).toISOString()), sleep(1000)]);
+    for (let beats = 0; beats < 19; beats++) await beat();
+    // On a busy machine the plugin is slow to start, so the beats go on until its command runs.
+    const command = start("exec", "work", "--", "sh", "-c", "echo began; sleep 19");
+    while (!command.output.stdout && command.child.exitCode === null) await beat();
+    expect(await command.ended).toEqual({ code: 0, stdout: "began\n", stderr: "" });
     expect((await environment.get()).status).toMatchObject({ phase: "Ready", handle });
 
     await eventually(async () => {
