@@ -17,6 +17,8 @@ mkfifo power.in power.out
 
 kernel_options='root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet panic=-1 mitigations=off audit=0 apparmor=0 selinux=0'
 kernel_options+=' cryptomgr.notests no_timer_check init_on_alloc=0 tsc=reliable'
+# QEMU keeps translated code by its address. At random addresses, each new process would be translated anew.
+kernel_options+=' norandmaps'
 qemu-system-x86_64 -accel tcg -cpu qemu64,+rdrand -smp "$cores" -m "$memory_mib" -nodefaults -display none -no-reboot \
   -kernel /disk/guest/kernel -append "$kernel_options" -serial stdio -serial pipe:power \
   -drive id=root,if=none,file=/disk/guest/disk.qcow2,cache=unsafe -device nvme,serial=guest \
