@@ -4,11 +4,11 @@ import { join } from "node:path";
 import { canHaveVms } from "../vm/demo-vm.ts";
 import { buildDebianGuest } from "../vm/install.ts";
 import { chooseBackend } from "./choose-backend.ts";
+import { frugalGo, switchLessOften } from "./frugal.ts";
 import { buildFixtureImages } from "./images.ts";
 import { canInstallPackages, installPackages } from "./linux/packages.ts";
-import { frugalGo } from "./linux/components.ts";
 import { projectDir } from "./paths.ts";
-import { runVisibly, succeeds } from "./run.ts";
+import { runVisibly } from "./run.ts";
 import type { Variables } from "./shell-env.ts";
 import { startTestCluster } from "./test-cluster.ts";
 
@@ -22,11 +22,6 @@ function vitest(args: string[], env: Variables = {}, niceness = 0): Promise<numb
   return runVisibly(["nice", "-n", String(niceness), ...command], { cwd: projectDir, env });
 }
 
-/** Inherited by all that this process starts. A process that wakes then waits its turn, which halves the switches. */
-async function scheduleAsBatch(): Promise<void> {
-  if (process.platform === "linux") await succeeds(["chrt", "--batch", "--pid", "0", String(process.pid)]);
-}
-
 /** Comes after the images that every test waits for. Should it fail, the guest's own test builds again, and says why. */
 async function buildGuestEarly(): Promise<void> {
   if (!canHaveVms) return;
@@ -37,7 +32,7 @@ async function buildGuestEarly(): Promise<void> {
 
 /** Runs the tests that `args` pick, or else all of them, and resolves to the exit code. */
 export async function runTests(args: string[]): Promise<number> {
-  await scheduleAsBatch();
+  await switchLessOften();
   if (await canInstallPackages()) await installPackages(testPackages);
   if (args.length > 0 || process.env.ENVOP_TEST_CLUSTER) return vitest(args);
 

@@ -12,7 +12,8 @@ RUN apt-get update \
 CMD ["bash"]
 
 FROM workspace AS toolbox
-RUN apt-get update \
+# The empty file keeps the package from making an RSA key, which takes seconds.
+RUN touch /etc/ssh/ssh_host_rsa_key && apt-get update \
   && apt-get install --yes --no-install-recommends busybox catatonit libatomic1 mount openssh-server \
   && rm -rf /var/lib/apt/lists/* /etc/ssh/ssh_host_*
 # Debian's static busybox crashes when it resolves a name, so take the dynamic one and its libraries.

@@ -10,9 +10,6 @@ export interface Component {
   readonly files?: Readonly<Record<string, string>>;
 }
 
-/** Go takes much less processor time with one thread, more memory, and no post-quantum key exchange. */
-export const frugalGo = { GOMAXPROCS: "1", GOGC: "500", GODEBUG: "tlsmlkem=0" };
-
 const etcdUrl = "http://127.0.0.1:2379";
 const volumePlugins = `${stateDir}/volume-plugins`;
 // The default rate limits would be the bottleneck of every test that makes many objects at once.

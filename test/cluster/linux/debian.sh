@@ -8,12 +8,13 @@ slim='for folder in doc info locale man; do
   echo "path-exclude=/usr/share/$folder/*/*" >>/etc/dpkg/dpkg.cfg.d/slim
   find "/usr/share/$folder" -type f -delete
 done
-# The caches of apt would be a third of every layer.
+# The cache of apt would be a third of every layer. Among the lists, it goes when a build removes those.
 cat >/etc/apt/apt.conf.d/slim <<END
-Dir::Cache::pkgcache "";
+Dir::Cache::pkgcache "/var/lib/apt/lists/pkgcache.bin";
 Dir::Cache::srcpkgcache "";
 APT::Keep-Downloaded-Packages "false";
-END'
+END
+rm -f /var/cache/apt/*.bin'
 
 # Node needs libatomic1.
 SLIM=$slim TMPDIR=$PWD mmdebstrap --quiet --variant=apt --aptopt='Acquire::Languages "none"' --dpkgopt=force-unsafe-io \

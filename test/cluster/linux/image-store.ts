@@ -1,5 +1,4 @@
-import { existsSync } from "node:fs";
-import { copyFile, mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { copyFile, mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { rootCertificates } from "node:tls";
 import { type BaseImage, buildArgFlags, type ImageBuild, imageReference } from "../backend.ts";
@@ -9,7 +8,10 @@ import { cachedDir, withLock } from "./cache.ts";
 import type { ExportedImage } from "./image-import.ts";
 import type { Tools } from "./tools.ts";
 
-const storeDir = join(cacheDir, "images");
+const storeName = "image-store";
+const storeDir = join(cacheDir, storeName);
+/** Builds leave a copy of each new layer here. To push an image, buildah would pack and hash all of its layers again. */
+const layersDir = join(storeDir, "layers");
 const npmPackage = "npm@11";
 
 /** Builds with buildah, on base images made from Debian's packages and this Node, so no image registry is needed. */
@@ -28,25 +30,10 @@ export class ImageStore {
     return withLock(`image-${name}`, () => this.#build(name, [...flags, context]));
   }
 
-  /** Adds the image to a folder of blobs that all images share. To write that itself, buildah would compress them. */
   async export(image: string): Promise<ExportedImage> {
-    const layoutDir = join(storeDir, "exported");
-    const entry = await cachedDir("images/exports/blobs", image, async (dir) => {
-      const [files, digestFile, blobs] = [join(dir, "files"), join(dir, "digest"), join(layoutDir, "blobs/sha256")];
-      await run(this.#buildah("push", "--disable-compression", `--digestfile=${digestFile}`, image, `dir:${files}`));
-      await rename(
-        join(files, "manifest.json"),
-        join(files, (await readFile(digestFile, "utf8")).replace("sha256:", "")),
-      );
-      await mkdir(blobs, { recursive: true });
-      // Another cluster may be reading a blob that is there, and tar fails on a file that is replaced meanwhile.
-      await withLock("image-blobs", async () => {
-        for (const name of await readdir(files))
-          if (!existsSync(join(blobs, name))) await rename(join(files, name), join(blobs, name));
-      });
-      await rm(files, { recursive: true });
-    });
-    return { image, layoutDir, manifestDigest: await readFile(join(entry, "digest"), "utf8") };
+    const inspected = await run(this.#buildah("inspect", "--type=image", image));
+    const { Manifest: manifest, Config: config }: { Manifest: string; Config: string } = JSON.parse(inspected);
+    return { image, manifest, config, layersDir };
   }
 
   /**
@@ -54,7 +41,7 @@ export class ImageStore {
    * the opposite order to buildah, so the two deadlock if it reads the main one during a build.
    */
   async readOnlyStore(image: string): Promise<string> {
-    const dir = await cachedDir("images/read-only/store", image, (entry) =>
+    const dir = await cachedDir(`${storeName}/read-only/store`, image, (entry) =>
       run(this.#buildah("push", image, `containers-storage:[overlay@${entry}/root+${entry}/run]${image}`)),
     );
     return join(dir, "root");
@@ -91,7 +78,7 @@ export class ImageStore {
     inputs: unknown,
     fillContext: (context: string) => Promise<unknown>,
   ): Promise<string> {
-    const dir = await cachedDir(`images/${name}`, [dockerfile, inputs], (entry) =>
+    const dir = await cachedDir(`${storeName}/${name}`, [dockerfile, inputs], (entry) =>
       step(`Built the ${name} base image`, async () => {
         const context = join(entry, "context");
         await mkdir(context);
@@ -107,7 +94,9 @@ export class ImageStore {
   async #build(name: string, args: readonly string[]): Promise<string> {
     // buildah's default limits are above the hard limits of many sandboxes.
     const limits = ["--ulimit=nofile=4096:4096", "--ulimit=nproc=4096:4096"];
-    const output = await run(this.#buildah("build", "--layers", "--pull=never", "--network=host", ...limits, ...args));
+    await mkdir(layersDir, { recursive: true });
+    const flags = ["--layers", `--blob-cache=${layersDir}`, "--pull=never", "--network=host", ...limits];
+    const output = await run(this.#buildah("build", ...flags, ...args));
     const imageId = output.slice(output.lastIndexOf("\n") + 1);
     const image = imageReference(name, imageId);
     await run(this.#buildah("tag", imageId, image));

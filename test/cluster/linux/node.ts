@@ -5,6 +5,7 @@ import { mkdirSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { connect, type Server, type Socket } from "node:net";
 import { dirname } from "node:path";
+import { frugalGo } from "../frugal.ts";
 import { kubeconfigOf } from "../paths.ts";
 import { lastLines, run, succeeds, waitUntil } from "../run.ts";
 import * as components from "./components.ts";
@@ -45,7 +46,7 @@ function start(component: components.Component): void {
   const log = openSync(logPath, "a");
   const args = Object.entries({ ...flags, ...(frugal && frugalFlags) }).map(([name, value]) => `--${name}=${value}`);
   // Trades memory for the processor time that Go's collector would take.
-  const env = { ...process.env, GOGC: "300", ...(frugal && components.frugalGo) };
+  const env = { ...process.env, GOGC: "300", ...(frugal && frugalGo) };
   const child = spawn(program, args, { stdio: ["ignore", log, log], env });
   writeFileSync(pidFileOf(program), String(child.pid));
   child.on("exit", (code, signal) => {

@@ -7,12 +7,14 @@ RUN apt-get update \
   && rm -rf /var/lib/apt/lists/*
 
 # The kernel has NVMe and ext4 built in and needs no initrd, so it is unpacked without the tools that would make one.
+# The empty file keeps sshd's package from making an RSA key, which takes seconds.
 FROM ${DEBIAN_IMAGE} AS guest
-RUN apt-get update \
+RUN install -D /dev/null /etc/ssh/ssh_host_rsa_key && apt-get update \
   && apt-get install --yes --no-install-recommends cloud-init git iproute2 kmod openssh-server procps sudo systemd-sysv \
   && kernel=$(apt-cache depends linux-image-cloud-amd64 | sed -n 's/.*Depends: //p') \
   && apt-get download "$kernel" \
-  && dpkg-deb --fsys-tarfile linux-image-*.deb | tar -x --keep-directory-symlink -C / \
+  && dpkg-deb --fsys-tarfile linux-image-*.deb | tar -x --keep-directory-symlink -C / --wildcards './boot/vmlinuz-*' \
+    '*/modules.*' '*/virtio*.ko' '*failover.ko' '*/isofs.ko' '*/cdrom.ko' '*/nls_utf8.ko' '*/autofs4.ko' \
   && depmod "${kernel#linux-image-}" \
   && rm -rf linux-image-*.deb /var/lib/apt/lists/* /var/cache/apt/* /etc/ssh/ssh_host_*
 COPY root/ /
