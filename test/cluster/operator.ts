@@ -1,15 +1,22 @@
 // The operator that the chart has installed, as the tests, the campaign of faults and the benchmark handle it.
+import type { V1Deployment } from "@kubernetes/client-node";
+import type { StoredObject } from "../../crds/object.ts";
 import type { Api } from "../../kube/api.ts";
 import { type Lease, leases } from "../../kube/lease.ts";
-import { type Pod, pods } from "../../kube/resources.ts";
+import { type Pod, pods, type Resource } from "../../kube/resources.ts";
 import { eventually } from "../eventually.ts";
 import { projectDir } from "./paths.ts";
+import { execIn } from "./pod-exec.ts";
 import { run } from "./run.ts";
 
 /** Of its release, its Deployment and its Lease. */
 export const operator = { namespace: "envop-system", name: "environment-operator" };
 export const operatorSelector = `app.kubernetes.io/name=${operator.name}`;
 const deployment = `deployment/${operator.name}`;
+const rolloutMs = 300_000;
+
+type Deployment = V1Deployment & StoredObject;
+const deployments: Resource<Deployment> = { apiVersion: "apps/v1", kind: "Deployment", plural: "deployments" };
 
 export function kubectlOnOperator(...words: string[]): Promise<string> {
   return run(["kubectl", `--namespace=${operator.namespace}`, ...words]);
@@ -34,20 +41,24 @@ export function leader(api: Api): Promise<{ pod: Pod; lease: Lease }> {
   });
 }
 
-async function replicas(): Promise<number> {
-  return Number(await kubectlOnOperator("get", deployment, "--output=jsonpath={.spec.replicas}"));
+async function readDeployment(api: Api): Promise<Deployment> {
+  const found = await api.get(deployments, operator);
+  if (!found) throw new Error("the operator is not installed");
+  return found;
 }
 
-/** Resolves once each replica is ready, and the last old one has gone. */
-export async function rolledOut(api: Api): Promise<void> {
-  await kubectlOnOperator("rollout", "status", deployment, "--timeout=5m");
-  const wanted = await replicas();
-  await eventually(async () => {
+/** Resolves once each replica is of the latest spec and ready, and the last old one has gone. */
+export function rolledOut(api: Api): Promise<void> {
+  return eventually(async () => {
+    const { metadata, spec, status } = await readDeployment(api);
+    const wanted = spec?.replicas;
+    if (status?.observedGeneration !== metadata.generation || status?.updatedReplicas !== wanted)
+      throw new Error(`the operator is being rolled out: ${JSON.stringify(status)}`);
     const all = await operatorPods(api);
     const ready = all.filter((pod) => !pod.metadata.deletionTimestamp && pod.status?.containerStatuses?.[0]?.ready);
     if (all.length !== wanted || ready.length !== wanted)
       throw new Error(`the operator has ${all.length} pods, and ${ready.length} of ${wanted} are ready`);
-  });
+  }, rolloutMs);
 }
 
 export async function rollOperator(api: Api): Promise<void> {
@@ -57,7 +68,7 @@ export async function rollOperator(api: Api): Promise<void> {
 
 /** Ends every replica, and starts them again after `meanwhile`. It does not wait for them. */
 export async function whileStopped<T>(api: Api, meanwhile: () => Promise<T>): Promise<T> {
-  const wanted = await replicas();
+  const wanted = (await readDeployment(api)).spec?.replicas;
   await kubectlOnOperator("scale", deployment, "--replicas=0");
   try {
     await eventually(async () => {
@@ -96,8 +107,7 @@ export async function startKiller(api: Api): Promise<Killer> {
     metadata: { namespace: "default", name: `killer-${crypto.randomUUID()}` },
     spec: { hostPID: true, terminationGracePeriodSeconds: 0, containers: [container] },
   });
-  const exec = (...words: string[]): Promise<string> =>
-    run(["kubectl", "--namespace=default", "exec", metadata.name, "--", ...words]);
+  const exec = (...words: string[]): Promise<string> => execIn(api, metadata, words);
   await eventually(() => exec("true"));
   return {
     async killLeader() {

@@ -40,7 +40,7 @@ test(
         const environment = await space.create(`${kind}-${n}`, wanted);
         await environment.reason("NotServing");
         const instance = await environment.instanceName();
-        const read = () => space.kubectl("exec", podOf(instance), "--", "sh", "-c", `cat ${state}/serves-*.deadline`);
+        const read = () => space.exec(podOf(instance), "sh", "-c", `cat ${state}/serves-*.deadline`);
         return { environment, cause, instance, read, first: n === 0 && (await read()) };
       }),
     );

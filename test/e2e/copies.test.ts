@@ -90,7 +90,7 @@ describe.concurrent("a copy of a volume", () => {
         containers: [container],
       },
     });
-    const there = (script) => space.kubectl("exec", "theirs", "--", "sh", "-ec", `cd /data; ${script}`);
+    const there = (script) => space.exec("theirs", "sh", "-ec", `cd /data; ${script}`);
     await eventually(() => there("true"));
     await there(
       `git clone -q ${example.source.git.url} app; cd app; git worktree add -q -b side '../my tree'; cd '../my tree'; umask 077; echo private >notes`,

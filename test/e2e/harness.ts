@@ -8,6 +8,7 @@ import { Connection, ignoring } from "../../kube/connection.ts";
 import * as kinds from "../../kube/resources.ts";
 import { EnvironmentClient } from "../../client/environment-client.ts";
 import { createNamespace } from "../cluster/namespace.ts";
+import { demoPod, execIn } from "../cluster/pod-exec.ts";
 import { eventually, patienceMs } from "../eventually.ts";
 
 export { eventually, kinds, sleep };
@@ -42,10 +43,12 @@ export const runningPod = (key) =>
   });
 
 /** Runs a script on the demo git server, where repositories are /srv/git/NAME.git. */
-export const onGitServer = (script) => kubectl("-n", "envop-demo", "exec", "deploy/git", "--", "sh", "-ec", script);
+export const onGitServer = (script) => onDemoPod("app=git", "sh", "-ec", script);
+
+export const onDemoPod = async (label, ...words) => execIn(api, (await demoPod(api, label)).metadata, words);
 
 /** An image with Node, git and sshd. */
-export const servicesImage = () => kubectl("-n", "envop-demo", "get", "deploy/git", "-o", "jsonpath={..image}");
+export const servicesImage = async () => (await demoPod(api, "app=git")).spec.containers[0].image;
 
 export async function removeByForce(kind, { metadata }) {
   await api.patch(kind, metadata, { metadata: { finalizers: [] } });
@@ -174,6 +177,8 @@ export async function newNamespace({ onTestFinished }) {
     list,
     environment,
     kubectl: (...words) => kubectl("-n", namespace, ...words),
+    /** Runs a command in a pod behind the operator's back: it counts as no activity. */
+    exec: (name, ...words) => execIn(api, { namespace, name }, words),
     apply: (object) => succeed("kubectl", ["-n", namespace, "apply", "-f", "-"], JSON.stringify(object)),
     async create(name, spec = {}, more = {}) {
       await api.create(kinds.environments, { metadata: { namespace, name, ...more }, spec });

@@ -49,7 +49,7 @@ describe.concurrent("timers and requests", () => {
     expect((await environment.get()).status).toMatchObject({ phase: "Ready", handle });
 
     await eventually(async () => {
-      await space.kubectl("exec", handle.persisted.podName, "--", "true").catch(() => {});
+      await space.exec(handle.persisted.podName, "true").catch(() => {});
       expect((await environment.get()).status.phase).toBe("Suspended");
     });
     await applyWork(space, spec);
@@ -129,7 +129,7 @@ describe.concurrent("timers and requests", () => {
     const environment = await space.ready("work", example);
     const commit = await environment.sh("git switch -qc next; git commit -qm x --allow-empty; git rev-parse HEAD");
     await environment.until(({ summary }) => summary.branch === "next" && summary.commit === commit && !summary.dirty);
-    await space.kubectl("exec", await environment.instanceName(), "--", "touch", "repo/new");
+    await space.exec(await environment.instanceName(), "touch", "repo/new");
     await environment.until(({ summary }) => summary.dirty);
     await environment.sh("rm -rf /workspace/repo");
     expect(await environment.until(({ summary }) => !summary.isRepo)).toMatchObject({ phase: "Ready" });

@@ -7,7 +7,7 @@ import { Connection } from "../../kube/connection.ts";
 import { startOperator } from "../../operator/operator.ts";
 import { readSettings } from "../../operator/settings.ts";
 import { operator } from "../cluster/operator.ts";
-import { eventually, kinds, newNamespace, succeed } from "./harness.ts";
+import { eventually, kinds, newNamespace } from "./harness.ts";
 import { withoutOperator } from "./operator-control.ts";
 import { newTemplate } from "./pools.ts";
 
@@ -86,7 +86,6 @@ test("fifty claims on a pool of ten, with a lagging watch and a restart, are one
   for (const { metadata, spec } of warm) {
     const { status } = await space.environment(spec.owner.name).get();
     expect(status.handle.persisted.podName).toBe(metadata.name);
-    const words = ["-n", space.namespace, "exec", metadata.name, "--", "git", "-C", "repo", "branch", "--show-current"];
-    expect(await succeed("kubectl", words)).toBe(spec.owner.name);
+    expect(await space.exec(metadata.name, "git", "-C", "repo", "branch", "--show-current")).toBe(spec.owner.name);
   }
 });

@@ -82,7 +82,7 @@ describe.concurrent("a pool", () => {
     const pool = await newTemplate(space, { environment, warm: 1, refresh: "1h" });
     await pool.full();
     const [touched] = await pool.spares();
-    await space.kubectl("exec", touched.metadata.name, "--", "sh", "-c", "echo junk >>repo/README.md");
+    await space.exec(touched.metadata.name, "sh", "-c", "echo junk >>repo/README.md");
     const first = await pool.claim("first");
     expect(await first.sh("git status --short")).toBe("");
     expect((await first.get()).status.handle.persisted.podUid).not.toBe(touched.spec.handle.persisted.podUid);

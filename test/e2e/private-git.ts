@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { api, eventually, kinds, run, runningPod, servicesImage, succeed } from "./harness.ts";
+import { execIn } from "../cluster/pod-exec.ts";
+import { api, eventually, kinds, run, runningPod, servicesImage } from "./harness.ts";
 
 /** Runs test/git-server in a pod. `populate(root, urls)` makes the repositories in a local directory. */
 export async function startPrivateGit(populate) {
@@ -12,8 +13,7 @@ export async function startPrivateGit(populate) {
       containers: [{ name: "git", image, command: ["catatonit", "-P"], resources: { requests: { cpu: "50m" } } }],
     },
   });
-  const inPod = (script, input) =>
-    succeed("kubectl", ["-n", "default", "exec", "-i", metadata.name, "--", "sh", "-ec", script], input);
+  const inPod = (script, input) => execIn(api, metadata, ["sh", "-ec", script], input);
   const send = async (from, to) =>
     inPod(`mkdir -p ${to}; tar -C ${to} -x`, (await run("tar", ["-C", from, "-c", "."])).bytes);
   const { podIP } = (await runningPod(metadata)).status;

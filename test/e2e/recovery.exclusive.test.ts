@@ -43,7 +43,7 @@ test("killing the operator during provisioning and during destroy leaves one cla
   });
   const inClone = await space.create("in-clone", repository.spec);
   const late = await space.create("late", { setup: { run: "sleep 600" }, lifetime: { provisionTimeout: "1h" } });
-  const inPod = async (script) => space.kubectl("exec", await inSetup.instanceName(), "--", "sh", "-c", script);
+  const inPod = async (script) => space.exec(await inSetup.instanceName(), "sh", "-c", script);
   await Promise.all([
     inSetup.until(({ steps }) => steps?.at(-1).output?.[0] === "started"),
     inClone.inStep("source"),

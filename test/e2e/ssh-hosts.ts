@@ -1,22 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { startSshHost } from "../cluster/ssh-host.ts";
-import { api, kinds, kubectl, newNamespace, servicesImage } from "./harness.ts";
+import { api, kinds, kubectl, newNamespace, onDemoPod, servicesImage } from "./harness.ts";
 
 export const onDemoHost = (script) =>
-  kubectl(
-    "-n",
-    "envop-demo",
-    "exec",
-    "deploy/demo-ssh",
-    "--",
-    "runuser",
-    "-u",
-    "dev",
-    "--",
-    "sh",
-    "-ec",
-    `cd; ${script}`,
-  );
+  onDemoPod("ssh-host=demo-ssh", "runuser", "-u", "dev", "--", "sh", "-ec", `cd; ${script}`);
 export const demoHost = (more) => ({ provider: { sshHost: { backendName: "demo-ssh", ...more } } });
 
 /** A namespace with an SSH host and a back end of its own, for tests that break them. */
@@ -45,7 +32,7 @@ export async function namespaceWithHost(context) {
     name,
     spec: { provider: { sshHost: { backendName: name } }, unsavedWork: "Discard" },
     backend: () => api.get(kinds.backends, { name }),
-    asRoot: (script) => inDemo("exec", `deploy/${name}`, "--", "sh", "-ec", script),
+    asRoot: (script) => onDemoPod(`ssh-host=${name}`, "sh", "-ec", script),
     reboot: () => inDemo("delete", "pod", "-l", `ssh-host=${name}`),
     unplug: () => inDemo("delete", "deploy", name, "--cascade=foreground"),
   };

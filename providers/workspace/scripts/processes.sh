@@ -26,13 +26,14 @@ signal_victims() {
 # find_processes TASK KNOWN: the live processes that belong to TASK or are KNOWN, with their descendants.
 find_processes() {
   {
-    printf 'chosen %s\n' "$2" | tr '\n' ' '
-    echo
-    grep -lsaF "ENVOP_TASK=$ENVOP_ROOT:${1:+$1:}" /proc/[0-9]*/environ | sed 's,^/proc/,chosen ,; s,/environ$,,'
+    # shellcheck disable=SC2086
+    echo chosen $2
+    grep -lsaF "ENVOP_TASK=$ENVOP_ROOT:${1:+$1:}" /proc/[0-9]*/environ || :
     [ -n "$1" ] || working_in_root
     cat /proc/[0-9]*/stat 2>/dev/null || :
   } | awk -v self=$$ -v task="$1" '
     $1 == "chosen" { for (i = 2; i <= NF; i++) chosen[$i]; next }
+    sub(/^\/proc\//, "") { sub(/\/environ$/, ""); chosen[$0]; next }
     { pid = $1; sub(/.*\) /, ""); if ($1 != "Z") parent[pid] = $2 }
     END {
       for (pid = self; pid in parent; pid = parent[pid]) delete chosen[pid]

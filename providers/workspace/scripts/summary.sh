@@ -17,5 +17,6 @@ find_setup() {
 
 # A talkative server must not fill the disk that holds the work. This is the one script that runs regularly.
 limit_start_log() {
+  [ -s "$ENVOP_STATE/start.log" ] || return 0
   [ -z "$(find "$ENVOP_STATE/start.log" -type f -size +32768 2>/dev/null)" ] || : >"$ENVOP_STATE/start.log"
 }
