@@ -24,7 +24,7 @@ const onCluster = { ...patient, globalSetup: "test/cluster/global-setup.ts" };
 
 const firstToRun = [
   // These need no tool or image, so they have work to do while the others' are being made.
-  /\/(source-cache|workspace|client|kit)\/|\/(local|user-text)\.test\.ts$/,
+  /\/source-cache\/|\/local\.test\.ts$/,
   // These wait for a timer, or do one thing at a time. Started last, they would end a run on an idle machine.
   /\/(ssh-host|life|bad-input|day|pod-host|kept-work|package|serves|lease|ssh|ssh-connections|session)\.test\.ts$/,
   /^/,

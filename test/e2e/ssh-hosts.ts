@@ -32,7 +32,8 @@ export async function namespaceWithHost(context) {
     name,
     spec: { provider: { sshHost: { backendName: name } }, unsavedWork: "Discard" },
     backend: () => api.get(kinds.backends, { name }),
-    asRoot: (script) => onDemoPod(`ssh-host=${name}`, "sh", "-ec", script),
+    // Through kubectl, since a script that stops every process would stop the shell that a Host puts around it.
+    asRoot: (script) => inDemo("exec", `deploy/${name}`, "--", "sh", "-ec", script),
     reboot: () => inDemo("delete", "pod", "-l", `ssh-host=${name}`),
     unplug: () => inDemo("delete", "deploy", name, "--cascade=foreground"),
   };
