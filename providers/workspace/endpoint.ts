@@ -10,7 +10,6 @@ import { type Card, cardPath, readCard } from "./card.ts";
 import { script, type Workspace } from "./workspace.ts";
 
 const deadlines = script("deadline");
-const pollMs = 250;
 /** A server that is this slow to start is worth a word in status. */
 const ordinaryWaitMs = 3000;
 const largestCopy = 32_768;
@@ -41,7 +40,8 @@ export async function waitForCard(
       if (Date.now() - began > 30_000) throw error;
       if (Date.now() - began > ordinaryWaitMs) progress.waiting(error.reason, error.message);
     }
-    await sleep(pollMs, undefined, { signal });
+    // In a pod, each look is a new tunnel through the API server.
+    await sleep(Math.min(250 + (Date.now() - began) / 20, 1000), undefined, { signal });
   }
 }
 

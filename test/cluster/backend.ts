@@ -18,6 +18,8 @@ export interface BootOptions {
   readonly diesWithCaller: boolean;
   /** On the Linux path: whether to save processor time, at the price of speeds that are no real node's. */
   readonly frugal?: boolean | undefined;
+  /** On the Linux path: whether it gets most of the processors when another cluster wants them too. */
+  readonly urgent?: boolean | undefined;
 }
 
 /** One way to run a one-node cluster. A cluster is known by the folder that holds its state. */

@@ -12,14 +12,18 @@ import { runVisibly } from "./run.ts";
 import type { Variables } from "./shell-env.ts";
 import { startTestCluster } from "./test-cluster.ts";
 
-const testPackages = ["git", "git-lfs", "openssh-client", "openssh-server", "openssl"];
+const testPackages = ["git", "git-lfs", "openssh-client", "openssh-server", "openssl", "sudo"];
 
-/** The longest lane. It does one thing at a time, so its helm, npm and kubectl calls go before the others'. */
+/** The longest lane. It does one thing at a time, so its cluster and its helm, npm and kubectl go first. */
 const urgentProject = "exclusive";
 
 function vitest(args: string[], env: Variables = {}, niceness = 0): Promise<number> {
   const command = [process.execPath, "node_modules/vitest/vitest.mjs", "run", ...args];
   return runVisibly(["nice", "-n", String(niceness), ...command], { cwd: projectDir, env });
+}
+
+async function installTestPackages(): Promise<void> {
+  if (await canInstallPackages()) await installPackages(testPackages);
 }
 
 /** Comes after the images that every test waits for. Should it fail, the guest's own test builds again, and says why. */
@@ -33,8 +37,7 @@ async function buildGuestEarly(): Promise<void> {
 /** Runs the tests that `args` pick, or else all of them, and resolves to the exit code. */
 export async function runTests(args: string[]): Promise<number> {
   await switchLessOften();
-  if (await canInstallPackages()) await installPackages(testPackages);
-  if (args.length > 0 || process.env.ENVOP_TEST_CLUSTER) return vitest(args);
+  if (args.length > 0 || process.env.ENVOP_TEST_CLUSTER) return installTestPackages().then(() => vitest(args));
 
   await using scratch = await mkdtempDisposable(join(tmpdir(), "envop-suite-"));
   const failures = join(scratch.path, "failures");
@@ -46,13 +49,14 @@ export async function runTests(args: string[]): Promise<number> {
   const results: { project: string; passed: boolean; from: number; to: number }[] = [];
   const seconds = (): number => Math.round(process.uptime());
   async function runProject(project: string, env?: Variables): Promise<void> {
+    if (project !== "unit") await installTestPackages();
     const from = seconds();
     const passed = (await vitest([`--project=${project}`], env, project === urgentProject ? 0 : 5)) === 0;
     results.push({ project, passed, from, to: seconds() });
   }
   async function runExclusive(): Promise<void> {
     // These restart the operator again and again, and each replica would have to start.
-    await using cluster = await startTestCluster({ frugal: true, replicas: 1 });
+    await using cluster = await startTestCluster({ frugal: true, urgent: true, replicas: 1 });
     await runProject("exclusive", cluster.env);
   }
   async function runShared(integration: Promise<void>): Promise<void> {

@@ -16,7 +16,7 @@ export interface TestCluster extends AsyncDisposable {
 
 /** A cluster that has the operator: the one that ENVOP_TEST_CLUSTER names, which is kept, or else a new one. */
 export async function startTestCluster(
-  options: Pick<ClusterOptions, "frugal" | "replicas"> = {},
+  options: Pick<ClusterOptions, "frugal" | "urgent" | "replicas"> = {},
 ): Promise<TestCluster> {
   const keptDir = process.env.ENVOP_TEST_CLUSTER;
   const dir = keptDir ? resolve(keptDir) : await newClusterDir();

@@ -5,8 +5,8 @@ import { waitUntil } from "../run.ts";
 
 const mountPoint = "/sys/fs/cgroup";
 const neededControllers = ["cpu", "cpuset", "memory", "pids"];
-/** That of four processes, in v1's and v2's units. By default a whole cluster would get no more than one test does. */
-const cpuWeights = { "cpu.shares": "4096", "cpu.weight": "400" };
+/** That of one process, in v1's and v2's units. By default a whole cluster would get no more. */
+const cpuWeights = { "cpu.shares": 1024, "cpu.weight": 100 };
 
 /**
  * Where a cluster's cgroups go, one in each hierarchy. A kubelet kills the pods that it does not know, so clusters
@@ -48,11 +48,12 @@ async function nearestDelegatingCgroup(cgroup: string): Promise<string> {
   return cgroup;
 }
 
-export async function createCgroups(cgroups: readonly string[]): Promise<void> {
+/** On a busy machine, they get the processor time of so many `processes`. */
+export async function createCgroups(cgroups: readonly string[], processes: number): Promise<void> {
   for (const cgroup of cgroups) {
     await mkdir(cgroup);
     for (const [file, weight] of Object.entries(cpuWeights)) {
-      if (existsSync(join(cgroup, file))) await writeFile(join(cgroup, file), weight);
+      if (existsSync(join(cgroup, file))) await writeFile(join(cgroup, file), String(weight * processes));
     }
     // A v1 cpuset starts out with no CPU and no memory, and so admits no process.
     if (!existsSync(join(cgroup, "cpuset.effective_cpus"))) continue;

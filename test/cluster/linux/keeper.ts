@@ -18,6 +18,7 @@ const {
   pauseImage,
   diesWithCaller,
   frugal = false,
+  urgent = false,
 }: KeeperOptions = JSON.parse(process.argv[2] ?? "");
 const stopping = new AbortController();
 const stop = (): void => stopping.abort();
@@ -74,7 +75,7 @@ function connectToHostNetwork(nodePid: string): void {
 
 try {
   await writeRecord(dir, record);
-  await createCgroups(cgroups);
+  await createCgroups(cgroups, urgent ? 12 : 4);
   if (!isOrphaned()) await runNode();
 } catch (error) {
   if (!stopping.signal.aborted) console.error(error);

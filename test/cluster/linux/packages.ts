@@ -1,7 +1,11 @@
-import { readdir, rm } from "node:fs/promises";
+import { statSync } from "node:fs";
+import { readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { cacheDir } from "../paths.ts";
 import { run, step, succeeds } from "../run.ts";
 import { withLock } from "./cache.ts";
+
+const listsLastMs = 600_000;
 
 export async function canInstallPackages(): Promise<boolean> {
   return process.platform === "linux" && process.getuid?.() === 0 && (await succeeds(["apt-get", "--version"]));
@@ -40,7 +44,11 @@ export function unpackPackages(packages: readonly string[], dir: string): Promis
 
 /** One broken third-party source must not stop us: if a package is really out of reach, fetching it says so. */
 async function updatePackageLists(): Promise<void> {
-  await succeeds(["apt-get", "update"]);
+  // A first run installs half a dozen times, from several processes, and each update takes seconds.
+  const stamp = join(cacheDir, "package-lists-updated");
+  const updatedAt = statSync(stamp, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  if (Date.now() - updatedAt < listsLastMs) return;
+  if (await succeeds(["apt-get", "update"])) await writeFile(stamp, "");
 }
 
 async function disableSshService(): Promise<void> {
