@@ -7,6 +7,7 @@ RUN apt-get update \
   && rm -rf /var/lib/apt/lists/*
 
 # The kernel has NVMe and ext4 built in and needs no initrd, so it is unpacked without the tools that would make one.
+# Of its modules, only those for QEMU's devices and the seed disk are kept.
 # The empty file keeps sshd's package from making an RSA key, which takes seconds.
 FROM ${DEBIAN_IMAGE} AS guest
 RUN install -D /dev/null /etc/ssh/ssh_host_rsa_key && apt-get update \
