@@ -49,27 +49,29 @@ export async function runTests(args: string[]): Promise<number> {
   const results: { project: string; passed: boolean; from: number; to: number }[] = [];
   const seconds = (): number => Math.round(process.uptime());
   async function runProject(project: string, env?: Variables): Promise<void> {
-    if (project !== "unit") await installTestPackages();
     const from = seconds();
     const passed = (await vitest([`--project=${project}`], env, project === urgentProject ? 0 : 5)) === 0;
     results.push({ project, passed, from, to: seconds() });
   }
-  async function runExclusive(): Promise<void> {
+  async function runExclusive(packages: Promise<void>): Promise<void> {
     // These restart the operator again and again, and each replica would have to start.
     await using cluster = await startTestCluster({ frugal: true, urgent: true, replicas: 1 });
+    await packages;
     await runProject("exclusive", cluster.env);
   }
-  async function runShared(integration: Promise<void>): Promise<void> {
+  async function runShared(packages: Promise<void>, integration: Promise<void>): Promise<void> {
     await using cluster = await startTestCluster({ frugal: true });
+    await packages;
     // The guest needs an empty cluster, and one processor. Beside e2e, the integration tests would starve.
     await Promise.all([runProject("guest", cluster.env), integration]);
     await runProject("e2e", cluster.env);
   }
 
   await runProject("unit");
+  const packages = installTestPackages();
   // While one lane waits, for an image or for an operator to come back, the others have the processors.
-  const integration = runProject("integration");
-  const lanes = [integration, runExclusive(), runShared(integration), buildGuestEarly()];
+  const integration = packages.then(() => runProject("integration"));
+  const lanes = [integration, runExclusive(packages), runShared(packages, integration), buildGuestEarly()];
   await Promise.allSettled(lanes);
   console.log(await readFile(failures, "utf8"));
   for (const { project, passed, from, to } of results) {
