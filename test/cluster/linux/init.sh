@@ -4,7 +4,6 @@
 # Reads STATE, PROJECT, NODE, TOOLS and UNPACKED, all paths.
 set -euo pipefail
 cd "$STATE"
-mount --make-rshared /
 echo node1 >/proc/sys/kernel/hostname
 
 # Fixed, short paths: a Unix socket's path may not exceed 107 bytes.
@@ -18,7 +17,7 @@ mount --bind "$TOOLS" run/tools
 mount --bind "$UNPACKED" run/unpacked
 mount --bind "$NODE" run/node
 resolv_conf=$(readlink -m /etc/resolv.conf)
-mount --no-mtab --rbind run /run
+mount --no-mtab --move run /run
 cd /run/state
 mount --bind var-lib /var/lib
 mount --bind var-log /var/log
@@ -71,6 +70,9 @@ done </proc/self/cgroup
 umount --lazy /sys/fs/cgroup
 mount -t sysfs sysfs /sys
 if ((${#hierarchies[@]} > 0)); then mount_cgroup_v1 "${hierarchies[@]}"; else mount_cgroup_v2; fi
+
+# Shared any sooner, the binds above would each get a copy of every pod's mounts, and runtimes read that list all day.
+mount --make-rshared /
 
 # No `exec`: process 1 must reap orphans, which bash does and Node does not.
 PATH=/run/tools/bin:/run/unpacked/usr/bin:$PATH HOME=/run/state \
