@@ -62,6 +62,15 @@ export interface ApiRequest {
   urgentWithinMs?: number;
 }
 
+async function currentOptions(config: KubeConfig): Promise<https.RequestOptions> {
+  const options: https.RequestOptions = {};
+  await config.applyToHTTPSOptions(options);
+  // The library keeps its first agent for good, and an agent's certificates win over a request's.
+  const { agent, ca, cert, key } = options;
+  Object.assign((agent as https.Agent).options, { ca, cert, key });
+  return options;
+}
+
 /** JSON over kept-alive connections. The library's own client reconnects each time and drops unknown fields. */
 export class Connection {
   readonly server: string;
@@ -99,9 +108,7 @@ export class Connection {
   /** TLS settings and credentials, with an agent that gives each request a connection of its own. */
   options(): Promise<https.RequestOptions> {
     if (!this.#credentials || Date.now() > this.#credentials.until) {
-      const options: https.RequestOptions = {};
-      const applied = this.#config.applyToHTTPSOptions(options);
-      this.#credentials = { options: applied.then(() => options), until: Date.now() + credentialsLifeMs };
+      this.#credentials = { options: currentOptions(this.#config), until: Date.now() + credentialsLifeMs };
     }
     return this.#credentials.options;
   }
