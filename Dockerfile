@@ -4,7 +4,12 @@ ARG NODE_IMAGE=docker.io/library/node:26-slim
 FROM ${NODE_IMAGE} AS build
 WORKDIR /src
 COPY package.json package-lock.json ./
-RUN npm ci --ignore-scripts --no-audit --no-fund
+# The tools that only check the code would be over half of the download.
+RUN for tool in oxfmt oxlint oxlint-tsgolint typescript vitest testcontainers @testcontainers/k3s; do \
+    set -- "$@" "devDependencies.$tool"; \
+  done \
+  && npm pkg delete "$@" \
+  && npm ci --ignore-scripts --no-audit --no-fund
 COPY . .
 RUN npm run build
 

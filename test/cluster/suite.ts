@@ -5,7 +5,7 @@ import { canHaveVms } from "../vm/demo-vm.ts";
 import { buildDebianGuest } from "../vm/install.ts";
 import { chooseBackend } from "./choose-backend.ts";
 import { frugalGo, switchLessOften } from "./frugal.ts";
-import { buildFixtureImages } from "./images.ts";
+import { buildFixtureImages, buildOperatorImage } from "./images.ts";
 import { canInstallPackages, installPackages } from "./linux/packages.ts";
 import { projectDir } from "./paths.ts";
 import { runVisibly } from "./run.ts";
@@ -30,7 +30,7 @@ async function installTestPackages(): Promise<void> {
 async function buildGuestEarly(): Promise<void> {
   if (!canHaveVms) return;
   const backend = await chooseBackend();
-  await buildFixtureImages(backend);
+  await Promise.all([buildFixtureImages(backend), buildOperatorImage(backend)]);
   await buildDebianGuest(backend).catch(() => {});
 }
 
@@ -53,13 +53,16 @@ export async function runTests(args: string[]): Promise<number> {
     const passed = (await vitest([`--project=${project}`], env, project === urgentProject ? 0 : 5)) === 0;
     results.push({ project, passed, from, to: seconds() });
   }
+  const exclusiveIsUp = Promise.withResolvers<void>();
   async function runExclusive(packages: Promise<void>): Promise<void> {
     // These restart the operator again and again, and each replica would have to start.
     await using cluster = await startTestCluster({ frugal: true, urgent: true, replicas: 1 });
+    exclusiveIsUp.resolve();
     await packages;
     await runProject("exclusive", cluster.env);
   }
   async function runShared(packages: Promise<void>, integration: Promise<void>): Promise<void> {
+    await exclusiveIsUp.promise;
     await using cluster = await startTestCluster({ frugal: true });
     await packages;
     // The guest needs an empty cluster, and one processor. Beside e2e, the integration tests would starve.
@@ -71,7 +74,8 @@ export async function runTests(args: string[]): Promise<number> {
   const packages = installTestPackages();
   // While one lane waits, for an image or for an operator to come back, the others have the processors.
   const integration = packages.then(() => runProject("integration"));
-  const lanes = [integration, runExclusive(packages), runShared(packages, integration), buildGuestEarly()];
+  const exclusive = runExclusive(packages).finally(exclusiveIsUp.resolve);
+  const lanes = [integration, exclusive, runShared(packages, integration), buildGuestEarly()];
   await Promise.allSettled(lanes);
   console.log(await readFile(failures, "utf8"));
   for (const { project, passed, from, to } of results) {

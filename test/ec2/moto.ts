@@ -13,10 +13,10 @@ const packages = ["moto=5.1", "flask", "flask-cors"];
 // moto is not safe for threads. It ends when its input does, and so with this process at the latest.
 const server = `
 import logging, os, sys, threading
-from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
+from moto.moto_server.werkzeug_app import create_backend_app
 from werkzeug.serving import make_server
 logging.getLogger("werkzeug").setLevel(logging.ERROR)
-server = make_server("127.0.0.1", 0, DomainDispatcherApplication(create_backend_app))
+server = make_server("127.0.0.1", 0, create_backend_app("ec2"))
 threading.Thread(target=server.serve_forever, daemon=True).start()
 print(server.port, flush=True)
 sys.stdin.read()

@@ -30,7 +30,7 @@ export const etcd: Component = {
     "advertise-client-urls": etcdUrl,
     "unsafe-no-fsync": true,
   },
-  frugalFlags: { "heartbeat-interval": 500, "election-timeout": 2500 },
+  frugalFlags: { "heartbeat-interval": 500, "election-timeout": 2500, "backend-batch-interval": "2s" },
 };
 
 export const apiServer: Component = {

@@ -16,6 +16,7 @@ APT::Keep-Downloaded-Packages "false";
 END
 rm -f /var/cache/apt/*.bin'
 
-# Node needs libatomic1.
-SLIM=$slim TMPDIR=$PWD mmdebstrap --quiet --variant=apt --aptopt='Acquire::Languages "none"' --dpkgopt=force-unsafe-io \
+# Node needs libatomic1. Every build fetches the package lists, which unpack much faster from gzip.
+SLIM=$slim TMPDIR=$PWD mmdebstrap --quiet --variant=apt --dpkgopt=force-unsafe-io \
+  --aptopt='Acquire::Languages "none"' --aptopt='Acquire::CompressionTypes::Order:: "gz"' \
   --include=libatomic1 --customize-hook='chroot "$1" sh -ec "$SLIM"' bookworm root.tar

@@ -24,4 +24,4 @@ spec:
           image: SERVICES_IMAGE
           resources: { requests: { cpu: 50m } }
           command: [catatonit, --, node, /opt/services/git-server.ts]
-          readinessProbe: { tcpSocket: { port: 80 }, periodSeconds: 1, timeoutSeconds: 10 }
+          startupProbe: { tcpSocket: { port: 80 }, periodSeconds: 1, failureThreshold: 120 }

@@ -38,4 +38,4 @@ spec:
           image: STAND_IN_IMAGE
           resources: { requests: { cpu: 50m } }
           command: [catatonit, --, node, /opt/stand-in/main.mjs]
-          readinessProbe: { tcpSocket: { port: 8443 }, periodSeconds: 1, timeoutSeconds: 10 }
+          startupProbe: { tcpSocket: { port: 8443 }, periodSeconds: 1, failureThreshold: 120 }
