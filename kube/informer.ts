@@ -1,7 +1,7 @@
 import type { StoredObject } from "../crds/object.ts";
 import type { Api, Listing } from "./api.ts";
 import { isApiError } from "./connection.ts";
-import { keyOf, type ObjectKey, type Resource } from "./resources.ts";
+import { keyOf, type ObjectKey, pathOf, type Resource } from "./resources.ts";
 import { watch, type WatchOptions } from "./watch.ts";
 
 export type Listener<T> = (current: T | undefined, previous: T | undefined) => void;
@@ -13,11 +13,17 @@ function versionOf(object: StoredObject): bigint {
 
 /** One watch: of all the objects, or of one namespace's. */
 interface Part {
+  path: string;
   options: WatchOptions;
   watchedUpTo: bigint;
+  /** The newest version that has been in the copy. A reply can bring it before the watch does. */
+  knownUpTo: bigint;
   /** UIDs known to be gone before the watch has said so. */
   gone: Set<string>;
 }
+
+/** How new a copy is, by the path of each watch, in a form that another process can compare with its own. */
+export type Position = Record<string, { version: string; gone: string[] }>;
 
 /** A watched copy of a resource's objects. It can be told of writes, and never goes back to an older version. */
 export class Informer<T extends StoredObject> {
@@ -31,13 +37,36 @@ export class Informer<T extends StoredObject> {
   constructor(api: Api, resource: Resource<T>, options: WatchOptions = {}) {
     this.#api = api;
     this.resource = resource;
-    this.#parts = api.split(resource, options).map((each) => ({ options: each, watchedUpTo: 0n, gone: new Set() }));
+    this.#parts = api.split(resource, options).map((each) => {
+      return { path: pathOf(resource, each), options: each, watchedUpTo: 0n, knownUpTo: 0n, gone: new Set() };
+    });
     this.#isSplit = this.#parts[0]?.options !== options;
   }
 
-  /** Resolves once the first listing is in. */
-  async start(signal: AbortSignal, failed: (error: unknown) => void): Promise<void> {
-    await Promise.all(this.#parts.map((part) => this.#watch(part, signal, failed)));
+  /** Resolves once the first listing is in. What an `earlier` informer of the same objects holds serves as one. */
+  async start(signal: AbortSignal, failed: (error: unknown) => void, earlier?: Informer<T>): Promise<void> {
+    const started = this.#parts.map((part, index) => {
+      const listing = earlier && earlier.#listingOf(earlier.#parts[index]);
+      if (listing) this.#replaceAll(listing, part);
+      return this.#watch(part, signal, failed, listing?.resourceVersion);
+    });
+    await Promise.all(started);
+  }
+
+  get position(): Position {
+    const entries = this.#parts.map(({ path, watchedUpTo, knownUpTo, gone }) => {
+      return [path, { version: String(knownUpTo > watchedUpTo ? knownUpTo : watchedUpTo), gone: [...gone] }];
+    });
+    return Object.fromEntries(entries);
+  }
+
+  /** Whether the watches have brought all that another informer of the same objects knew. */
+  hasReached(position: Position): boolean {
+    const present = new Set(this.#objects.values().map(({ metadata }) => metadata.uid));
+    return this.#parts.every(({ path, watchedUpTo }) => {
+      const wanted = position[path];
+      return wanted && watchedUpTo >= BigInt(wanted.version) && !wanted.gone.some((uid) => present.has(uid));
+    });
   }
 
   get(key: ObjectKey | string): T | undefined {
@@ -78,7 +107,7 @@ export class Informer<T extends StoredObject> {
     return object;
   }
 
-  #watch(part: Part, signal: AbortSignal, failed: (error: unknown) => void): Promise<void> {
+  #watch(part: Part, signal: AbortSignal, failed: (error: unknown) => void, resourceVersion?: string): Promise<void> {
     return new Promise((resolve, reject) => {
       const handlers = {
         listed: (listing: Listing<T>): void => {
@@ -100,8 +129,17 @@ export class Informer<T extends StoredObject> {
           if (this.#isSplit && isApiError(error, 403)) resolve();
         },
       };
-      watch(this.#api, this.resource, part.options, handlers, signal).then(resolve, reject);
+      if (resourceVersion) resolve();
+      const options = { ...part.options, ...(resourceVersion && { resourceVersion }) };
+      watch(this.#api, this.resource, options, handlers, signal).then(resolve, reject);
     });
+  }
+
+  /** Nothing for a part that could not be listed. */
+  #listingOf(part: Part | undefined): Listing<T> | undefined {
+    if (!part?.watchedUpTo) return undefined;
+    const items = this.all().filter((object) => this.#partOf(object) === part);
+    return { items, resourceVersion: String(part.watchedUpTo) };
   }
 
   #partOf({ metadata }: T): Part | undefined {
@@ -114,6 +152,7 @@ export class Informer<T extends StoredObject> {
     // Most of an object's size, and a replace without them leaves them as they are.
     delete (object.metadata as { managedFields?: unknown }).managedFields;
     this.#objects.set(keyOf(object.metadata), object);
+    if (versionOf(object) > part.knownUpTo) part.knownUpTo = versionOf(object);
     for (const listener of this.#listeners) listener(object, previous);
   }
 

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatTime } from "../base/time.ts";
+import { group } from "../crds/names.ts";
 import type { StoredObject } from "../crds/object.ts";
 import type { Api } from "./api.ts";
 import { isApiError } from "./connection.ts";
@@ -18,6 +19,8 @@ export interface Lease extends StoredObject {
 
 export const leases: Resource<Lease> = { apiVersion: "coordination.k8s.io/v1", kind: "Lease", plural: "leases" };
 
+const noteKey = `${group}/handover`;
+
 export interface Candidate {
   api: Api;
   key: { namespace: string; name: string };
@@ -31,10 +34,12 @@ export interface Candidate {
 }
 
 export interface Term {
+  /** What the holder before left on releasing it, or else "". */
+  note: string;
   /** Rejects when the holder must stop at once, before anyone else may start. */
   lost: Promise<never>;
   /** Call it only once all work has stopped: a standby takes over at once. */
-  release(): Promise<void>;
+  release(note?: string): Promise<void>;
 }
 
 /** The API server insists on six fractional digits. */
@@ -65,9 +70,10 @@ export async function acquire(candidate: Candidate, signal: AbortSignal): Promis
   while (!signal.aborted) {
     changed = new AbortController();
     const now = performance.now();
+    const note = informer.get(key)?.metadata.annotations?.[noteKey] ?? "";
     if (now >= freeAt && (await take(candidate, informer))) {
       over.abort();
-      return hold(candidate, now);
+      return { note, ...hold(candidate, now) };
     }
     const waitMs = now < freeAt ? freeAt - now : 1000;
     await sleep(waitMs, undefined, { signal: AbortSignal.any([signal, changed.signal]) }).catch(() => {});
@@ -86,8 +92,11 @@ async function take(candidate: Candidate, informer: Informer<Lease>): Promise<bo
     renewTime: microTime(),
     leaseTransitions: (seen?.spec?.leaseTransitions ?? -1) + 1,
   };
+  // A note is for the next holder alone.
+  const annotations = { ...seen?.metadata.annotations, [noteKey]: "" };
   try {
-    await (seen ? api.replace(leases, { ...seen, spec }) : api.create(leases, { metadata: key, spec }));
+    if (seen) await api.replace(leases, { metadata: { ...seen.metadata, annotations }, spec });
+    else await api.create(leases, { metadata: { ...key, annotations }, spec });
     return true;
   } catch (error) {
     if (!isApiError(error, 409)) candidate.failed(error);
@@ -97,7 +106,7 @@ async function take(candidate: Candidate, informer: Informer<Lease>): Promise<bo
 }
 
 /** The deadline counts from when a renewal was sent, which is before any standby can have seen it. */
-function hold(candidate: Candidate, takenAt: number): Term {
+function hold(candidate: Candidate, takenAt: number): Omit<Term, "note"> {
   const { api, key, identity, durationSeconds } = candidate;
   const patienceMs = durationSeconds * 800;
   const { promise: lost, reject } = Promise.withResolvers<never>();
@@ -120,11 +129,9 @@ function hold(candidate: Candidate, takenAt: number): Term {
     else end(`it could not be renewed for ${patienceMs / 1000} s`);
   }
 
-  function write(field: string, value: string): Promise<Lease> {
-    const body = [
-      { op: "test", path: "/spec/holderIdentity", value: identity },
-      { op: "replace", path: `/spec/${field}`, value },
-    ];
+  function write(values: Record<string, string>): Promise<Lease> {
+    const changes = Object.entries(values).map(([path, value]) => ({ op: "add", path, value }));
+    const body = [{ op: "test", path: "/spec/holderIdentity", value: identity }, ...changes];
     const request = { method: "PATCH", path: pathOf(leases, key), contentType: "application/json-patch+json", body };
     return api.connection.request({ ...request, urgentWithinMs: patienceMs });
   }
@@ -132,7 +139,7 @@ function hold(candidate: Candidate, takenAt: number): Term {
   async function renew(): Promise<void> {
     const sentAt = performance.now();
     try {
-      await write("renewTime", microTime());
+      await write({ "/spec/renewTime": microTime() });
       renewedAt = Math.max(renewedAt, sentAt);
     } catch (error) {
       if (isApiError(error, 404, 422)) end("it was deleted, or has another holder");
@@ -142,9 +149,10 @@ function hold(candidate: Candidate, takenAt: number): Term {
 
   return {
     lost,
-    async release() {
+    async release(note = "") {
       end();
-      await write("holderIdentity", "").catch((error: unknown) => candidate.failed(error));
+      const notePath = `/metadata/annotations/${noteKey.replace("/", "~1")}`;
+      await write({ "/spec/holderIdentity": "", [notePath]: note }).catch((error: unknown) => candidate.failed(error));
     },
   };
 }

@@ -1,7 +1,5 @@
 import type { Logger } from "pino";
 import { messageOf } from "../base/errors.ts";
-import type { Environment } from "../crds/environment.ts";
-import type { Instance } from "../crds/instance.ts";
 import { instanceKey } from "../crds/names.ts";
 import type { Template } from "../crds/template.ts";
 import type { Api } from "../kube/api.ts";
@@ -37,10 +35,9 @@ import { Tips } from "./pool/tips.ts";
 import { loadProviderModules } from "./provider-modules/load.ts";
 import type { Settings } from "./settings.ts";
 import { SourceCacheClient } from "./source-cache/client.ts";
+import type { LargeCaches } from "./standby.ts";
 
-export interface Operator {
-  environments: Informer<Environment>;
-  instances: Informer<Instance>;
+export interface Operator extends LargeCaches {
   templates: Informer<Template>;
   orphanReports: Informer<resources.ConfigMap>;
   queue: Queue;
@@ -48,7 +45,7 @@ export interface Operator {
 }
 
 /** Wires the operator together and starts it. Resolves once it is at work. */
-export async function startOperator(api: Api, settings: Settings, log: Logger): Promise<Operator> {
+export async function startOperator(api: Api, settings: Settings, log: Logger, kept?: LargeCaches): Promise<Operator> {
   const [installation, key] = await Promise.all([installationId(api, settings), sourceCacheKey(api, settings)]);
   const policy = { installation, defaultTtlMs: settings.ENVOP_DEFAULT_TTL, maxLifetimeMs: settings.ENVOP_MAX_LIFETIME };
   const running = new AbortController();
@@ -125,14 +122,14 @@ export async function startOperator(api: Api, settings: Settings, log: Logger): 
   ];
 
   const failed = (error: unknown): void => log.warn(`a watch broke and will be resumed: ${messageOf(error)}`);
-  await Promise.all(
-    [environments, instances, templates, machines, backends, secrets, orphans.reports].map((cache) =>
-      cache.start(signal, failed),
-    ),
-  );
+  await Promise.all([
+    ...[templates, machines, backends, secrets, orphans.reports].map((cache) => cache.start(signal, failed)),
+    environments.start(signal, failed, kept?.environments),
+    instances.start(signal, failed, kept?.instances),
+  ]);
   monitor.start();
   for (const each of queues) each.start();
-  log.info({ installation, environments: environments.all().length }, "at work");
+  log.info({ installation, environments: environments.all().length, handedOver: kept !== undefined }, "at work");
 
   async function stop(): Promise<void> {
     const stopped = Promise.all(queues.map((each) => each.stop()));

@@ -10,6 +10,7 @@ import { Metrics } from "./metrics/metrics.ts";
 import { serveHealth } from "./metrics/server.ts";
 import { startOperator } from "./operator.ts";
 import type { Settings } from "./settings.ts";
+import { handoverNote, Standby } from "./standby.ts";
 
 const leaseName = "environment-operator";
 const leaseSeconds = 15;
@@ -30,6 +31,7 @@ export async function run(connection: Connection, settings: Settings, log: Logge
   let isReady = false;
   await serveHealth(settings, () => isReady, metrics.registry, log);
 
+  const standby = new Standby(api, log);
   const term = await acquire(
     {
       api,
@@ -37,7 +39,8 @@ export async function run(connection: Connection, settings: Settings, log: Logge
       identity: settings.ENVOP_POD_NAME ?? crypto.randomUUID(),
       durationSeconds: leaseSeconds,
       standingBy(leader) {
-        isReady = true;
+        // A rolling upgrade ends the leader once this is ready.
+        void standby.start().then((isFilled) => (isReady ||= isFilled));
         log.info({ leader }, "standing by");
       },
       failed: (error) => log.warn(`the election will be tried again: ${messageOf(error)}`),
@@ -47,15 +50,17 @@ export async function run(connection: Connection, settings: Settings, log: Logge
   if (!term) return;
 
   const lead = async (): Promise<void> => {
-    const operator = await startOperator(api, settings, log).catch(async (error: unknown) => {
-      await term.release();
-      throw error;
-    });
+    const operator = await startOperator(api, settings, log, await standby.end(term.note)).catch(
+      async (error: unknown) => {
+        await term.release();
+        throw error;
+      },
+    );
     metrics.observe(operator);
     isReady = true;
     await ended;
     await operator.stop();
-    await term.release();
+    await term.release(handoverNote(operator));
   };
   // Work that will not stop ends with the process, and the Lease is left to expire.
   await Promise.race([lead(), term.lost, ended.then(() => sleep(stopTimeoutMs))]);

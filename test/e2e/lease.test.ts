@@ -42,6 +42,12 @@ describe.concurrent("a Lease", () => {
     expect((await api.get(leases, key)).spec).toMatchObject({ holderIdentity: "", leaseTransitions: 4 });
   });
 
+  test("carries a note to the next holder, and to no later one", async (context) => {
+    const { stand } = await election(context, 3600);
+    await (await stand("a")).release("for b");
+    expect([(await stand("b")).note, (await stand("b")).note]).toEqual(["for b", ""]);
+  });
+
   test("is taken back at once by a restart of its holder", async (context) => {
     const { stand, history } = await election(context, 3600);
     await stand("a");

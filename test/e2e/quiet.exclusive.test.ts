@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { loadPretendProvider, pretend } from "../pretend/module.ts";
 import { api, eventually, example, kinds, newNamespace, nothing, sleep } from "./harness.ts";
-import { writesSoFar } from "./operator-control.ts";
+import { operatorLog, writesSoFar } from "./operator-control.ts";
 import { demoHost, tracesOf } from "./ssh-hosts.ts";
 
 const ours = ["environments", "environmentinstances"];
@@ -39,7 +39,10 @@ test(
   async (context) => {
     const space = await newNamespace(context);
     await using cleanups = new AsyncDisposableStack();
+    await earlierTestsAreGone();
     await loadPretendProvider(api, cleanups);
+    // That was a rolling upgrade, so all that follows runs on caches that began as a standby's.
+    await eventually(async () => expect(await operatorLog()).toContain('"handedOver":true'));
     // The API server counts writes by kind only, and the cluster writes ConfigMaps of its own.
     const transcripts = async () =>
       (await space.list(kinds.configMaps)).map(({ metadata }) => metadata.resourceVersion);
@@ -54,7 +57,6 @@ test(
       }, 600_000);
       const stages = async () => new Set((await space.instances()).map(({ spec }) => spec.life.stage));
       await eventually(async () => expect(await stages()).toEqual(new Set(["Running", "Stopped"])));
-      await earlierTestsAreGone();
       // Events come a little after the status that they tell of.
       await eventually(async () => expect(await tally()).toEqual(await sleep(2500).then(tally)), 60_000);
       const before = await tally();

@@ -1,8 +1,10 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { pino } from "pino";
 import { expect, test } from "vitest";
 import { Api } from "../../kube/api.ts";
 import { Informer } from "../../kube/informer.ts";
+import { handoverNote, Standby } from "../../operator/standby.ts";
 import { connectionTo } from "../connection-to.ts";
 import { api, eventually, kinds, newNamespace } from "./harness.ts";
 
@@ -81,4 +83,65 @@ test("an informer never goes back behind a write that it was told of", async (co
   await api.patch(kinds.configMaps, metadata, { data: { count: "3" } });
   faults.length = 0;
   await eventually(() => expect(counts).toEqual(["2", "3"]));
+});
+
+test.for([
+  ["a write", async (leader, { metadata }) => leader.note(await api.patch(kinds.configMaps, metadata, { data: null }))],
+  ["a deletion", (leader, map) => api.delete(kinds.configMaps, map.metadata).then(() => leader.forget(map))],
+])("an informer is behind one that knows of %s until its watch brings that", async ([, change], context) => {
+  const { namespace } = await newNamespace(context);
+  const map = await api.create(kinds.configMaps, { metadata: { namespace, name: "it" }, data: { count: "1" } });
+  const stalls = Array(1000).fill("stall");
+  const [deaf, lagging] = await Promise.all(
+    [Array(1000).fill("stall"), stalls].map((each) => faultyApi(each, context)),
+  );
+  const options = { namespace, fieldSelector: "metadata.name=it", roundSeconds: 1 };
+  const [leader, follower] = [deaf, lagging].map((each) => new Informer(each.api, kinds.configMaps, options));
+  await leader.start(deaf.signal, () => {});
+  await follower.start(lagging.signal, () => {});
+  expect([follower.hasReached(leader.position), follower.hasReached({})]).toEqual([true, false]);
+
+  await change(leader, map);
+  expect(follower.hasReached(leader.position)).toBe(false);
+  stalls.length = 0;
+  await eventually(() => expect(follower.hasReached(leader.position)).toBe(true));
+  expect(follower.all().map(({ data }) => data)).toEqual(leader.all().map(({ data }) => data));
+});
+
+test("an informer that starts from another lists nothing, and misses nothing since", async (context) => {
+  const { namespace } = await newNamespace(context);
+  const [kept, doomed] = await Promise.all(
+    ["kept", "doomed"].map((name) => api.create(kinds.secrets, { metadata: { namespace, name } })),
+  );
+  const stalled = await faultyApi(Array(1000).fill("stall"), context);
+  const earlier = new Informer(stalled.api, kinds.secrets, { namespace });
+  await earlier.start(stalled.signal, () => {});
+  await api.delete(kinds.secrets, doomed.metadata);
+  await api.create(kinds.secrets, { metadata: { namespace, name: "added" } });
+
+  const blind = Object.assign(new Api(api.connection), { list: () => Promise.reject(new Error("no listing")) });
+  const later = new Informer(blind, kinds.secrets, { namespace });
+  const heard = [];
+  later.subscribe((current, previous) => heard.push(current?.metadata.name ?? `no ${previous.metadata.name}`));
+  await later.start(stalled.signal, () => {}, earlier);
+  await eventually(() => expect(heard).toEqual(["doomed", "kept", "no doomed", "added"]));
+  expect(later.get(kept.metadata).metadata.uid).toBe(kept.metadata.uid);
+});
+
+test("a standby's caches are used only with a note that they have reached", async (context) => {
+  const stalled = await faultyApi(Array(1000).fill("stall"), context);
+  async function cachesFor(note) {
+    const standby = new Standby(stalled.api, pino({ level: "silent" }));
+    await standby.start();
+    return standby.end(note);
+  }
+  const [environments, instances] = [kinds.environments, kinds.instances].map(
+    (kind) => new Informer(stalled.api, kind),
+  );
+  await Promise.all([environments, instances].map((cache) => cache.start(stalled.signal, () => {})));
+  const note = handoverNote({ environments, instances });
+  expect(await cachesFor(note)).toHaveProperty("instances");
+
+  const ahead = note.replace(/environmentinstances":\{"version":"/, (start) => `${start}99999999`);
+  expect(await Promise.all([ahead, "", "{", '{"a":1}', "{}"].map(cachesFor))).toEqual(Array(5).fill(undefined));
 });
