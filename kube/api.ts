@@ -8,6 +8,11 @@ export interface Selector {
   fieldSelector?: string;
 }
 
+export interface ListOptions extends Selector {
+  /** Lets the API server answer from its cache, which may lag. Reading etcd can take several times as long. */
+  mayBeStale?: boolean | undefined;
+}
+
 export interface Listing<T> {
   items: T[];
   resourceVersion: string;
@@ -38,13 +43,20 @@ export class Api {
     return this.request<T>(key.namespace, { method: "GET", path: pathOf(resource, key) }).catch(ignoring(404));
   }
 
-  async list<T extends StoredObject>(resource: Resource<T>, selector: Selector = {}): Promise<Listing<T>> {
+  async list<T extends StoredObject>(
+    resource: Resource<T>,
+    { mayBeStale, ...selector }: ListOptions = {},
+  ): Promise<Listing<T>> {
+    const parameters = { limit: "500", ...(mayBeStale && { resourceVersion: "0" }) };
     const items: T[] = [];
     for (let token = ""; ;) {
       const page = await this.request<{
         items: T[];
         metadata: { resourceVersion: string; continue?: string };
-      }>(selector.namespace, { method: "GET", path: queryPath(resource, selector, { limit: "500", continue: token }) });
+      }>(selector.namespace, {
+        method: "GET",
+        path: queryPath(resource, selector, { ...parameters, continue: token }),
+      });
       items.push(...page.items);
       if (!page.metadata.continue) return { items, resourceVersion: page.metadata.resourceVersion };
       token = page.metadata.continue;

@@ -1,5 +1,5 @@
 import type { StoredObject } from "../crds/object.ts";
-import { Api, type Listing, type Selector } from "./api.ts";
+import { Api, type Listing, type ListOptions, type Selector } from "./api.ts";
 import { ApiError, type ApiRequest, type Connection, isApiError, isNamespaceGone } from "./connection.ts";
 import { backends, instances, namespaces, type Resource, storageClasses } from "./resources.ts";
 
@@ -23,7 +23,7 @@ export class ConfinedApi extends Api {
   }
 
   /** A listing of several namespaces has no one version, so it cannot be watched from. */
-  override async list<T extends StoredObject>(resource: Resource<T>, selector: Selector = {}): Promise<Listing<T>> {
+  override async list<T extends StoredObject>(resource: Resource<T>, selector: ListOptions = {}): Promise<Listing<T>> {
     const parts = this.split(resource, selector);
     if (parts[0] === selector) return super.list(resource, selector);
     const lists = parts.map(async (part) => {

@@ -2,7 +2,7 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { backoff } from "../base/time.ts";
 import type { StoredObject } from "../crds/object.ts";
-import { type Api, type Listing, queryPath, type Selector } from "./api.ts";
+import { type Api, type Listing, type ListOptions, queryPath } from "./api.ts";
 import { ApiError, type ApiStatus, isApiError, isNamespaceGone } from "./connection.ts";
 import type { Resource } from "./resources.ts";
 
@@ -15,7 +15,7 @@ export interface WatchHandlers<T> {
   failed(error: unknown): void;
 }
 
-export interface WatchOptions extends Selector {
+export interface WatchOptions extends ListOptions {
   /**
    * The server is asked to end each watch after this long. One that outlasts it by a third is dead, whatever its
    * socket says, so this bounds how late a change can be seen.
@@ -33,7 +33,7 @@ type WatchEvent<T> =
 export async function watch<T extends StoredObject>(
   api: Api,
   resource: Resource<T>,
-  { roundSeconds = 30, resourceVersion, ...selector }: WatchOptions,
+  { roundSeconds = 30, resourceVersion, mayBeStale, ...selector }: WatchOptions,
   handlers: WatchHandlers<T>,
   signal: AbortSignal,
 ): Promise<void> {
@@ -64,7 +64,7 @@ export async function watch<T extends StoredObject>(
     const began = Date.now();
     try {
       if (resourceVersion === undefined) {
-        const listing = await api.list(resource, selector);
+        const listing = await api.list(resource, { ...selector, mayBeStale });
         resourceVersion = listing.resourceVersion;
         handlers.listed(listing);
       }

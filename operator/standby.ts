@@ -41,7 +41,11 @@ export class Standby {
 
   constructor(api: Api, log: Logger) {
     this.#log = log;
-    this.#caches = { environments: new Informer(api, environments), instances: new Informer(api, instances) };
+    const options = { mayBeStale: true };
+    this.#caches = {
+      environments: new Informer(api, environments, options),
+      instances: new Informer(api, instances, options),
+    };
   }
 
   /** Resolves once they are filled, or to false if the standby ends first. It may be called again. */
@@ -54,7 +58,9 @@ export class Standby {
 
   /** Resolves to the caches if they are as new as `note` says, or soon become so. */
   async end(note: string): Promise<LargeCaches | undefined> {
-    const position = this.#filled && positionIn(note);
+    const position = positionIn(note);
+    // With no time as a standby, this is still the quicker listing.
+    if (position) await this.start();
     const isCurrent = position !== undefined && (await this.#reach(position));
     this.#over.abort();
     const caches = isCurrent ? this.#caches : undefined;

@@ -66,6 +66,7 @@ async function evict(api: Api, victims: Pod[]): Promise<void> {
 export const faults: Record<string, Fault> = {
   "kill the leader's process": killLeader(false),
   "kill the leader and delete its pod": killLeader(true),
+  "evict the leader, which hands over": async ({ api }) => evict(api, [(await leader(api)).pod]),
   async "restart the API server"({ api }) {
     await killApiServer();
     await eventually(() => api.list(pods, { namespace: operator.namespace }));

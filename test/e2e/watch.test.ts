@@ -130,13 +130,9 @@ test("an informer that starts from another lists nothing, and misses nothing sin
 
 test("a standby's caches are used only with a note that they have reached", async (context) => {
   const stalled = await faultyApi(Array(1000).fill("stall"), context);
-  async function cachesFor(note) {
-    const standby = new Standby(stalled.api, pino({ level: "silent" }));
-    await standby.start();
-    return standby.end(note);
-  }
+  const cachesFor = (note) => new Standby(stalled.api, pino({ level: "silent" })).end(note);
   const [environments, instances] = [kinds.environments, kinds.instances].map(
-    (kind) => new Informer(stalled.api, kind),
+    (kind) => new Informer(stalled.api, kind, { mayBeStale: true }),
   );
   await Promise.all([environments, instances].map((cache) => cache.start(stalled.signal, () => {})));
   const note = handoverNote({ environments, instances });
