@@ -64,7 +64,9 @@ export async function watch<T extends StoredObject>(
     const began = Date.now();
     try {
       if (resourceVersion === undefined) {
-        const listing = await api.list(resource, { ...selector, mayBeStale });
+        // Only the first try: a later listing must not go back, and a cache's comes whole, however long that takes.
+        const listing = await api.list(resource, { ...selector, mayBeStale }).finally(() => (mayBeStale = false));
+        if (signal.aborted) return;
         resourceVersion = listing.resourceVersion;
         handlers.listed(listing);
       }

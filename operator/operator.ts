@@ -135,7 +135,7 @@ export async function startOperator(api: Api, settings: Settings, log: Logger, k
     const stopped = Promise.all(queues.map((each) => each.stop()));
     running.abort();
     await stopped;
-    await jobs.stop();
+    await Promise.all([jobs.stop(), claims.settled()]);
     accounts.close();
     gpuVm.close();
     await recorder.flush();

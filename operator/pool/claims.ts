@@ -49,6 +49,7 @@ export class Claims implements Claimer {
   readonly #parts: ClaimsParts;
   /** By the Environment's UID. */
   readonly #states = new Map<string, State>();
+  readonly #underWay = new Set<Promise<void>>();
   readonly #rereads = new SharedWork<unknown>();
 
   constructor(parts: ClaimsParts) {
@@ -68,13 +69,20 @@ export class Claims implements Claimer {
     const { environments } = this.#parts;
     const { metadata } = environment;
     this.#states.set(metadata.uid, "trying");
-    void this.#claim(environment)
+    const ended = this.#claim(environment)
       .catch((error: unknown) => this.#failed(environment, error, "missed"))
       .then((state) => {
         if (state && environments.get(metadata)?.metadata.uid === metadata.uid) this.#states.set(metadata.uid, state);
         else this.#states.delete(metadata.uid);
         this.changed(keyOf(metadata));
+        this.#underWay.delete(ended);
       });
+    this.#underWay.add(ended);
+  }
+
+  /** Resolves once the claims that have begun have made their last write. */
+  async settled(): Promise<void> {
+    await Promise.all(this.#underWay);
   }
 
   #failed({ metadata }: Environment, error: unknown, state: State): State {
