@@ -26,12 +26,17 @@ async function installTestPackages(): Promise<void> {
   if (await canInstallPackages()) await installPackages(testPackages);
 }
 
-/** Comes after the images that every test waits for. Should it fail, the guest's own test builds again, and says why. */
-async function buildGuestEarly(): Promise<void> {
-  if (!canHaveVms) return;
+/** The longest lane waits for these, so what would slow their builds comes after. */
+async function firstImages(): Promise<void> {
   const backend = await chooseBackend();
   await Promise.all([buildFixtureImages(backend), buildOperatorImage(backend)]);
-  await buildDebianGuest(backend).catch(() => {});
+}
+
+/** Should it fail, the guest's own test builds again, and says why. */
+async function buildGuestEarly(): Promise<void> {
+  if (!canHaveVms) return;
+  await firstImages();
+  await buildDebianGuest(await chooseBackend()).catch(() => {});
 }
 
 /** Runs the tests that `args` pick, or else all of them, and resolves to the exit code. */
@@ -53,16 +58,14 @@ export async function runTests(args: string[]): Promise<number> {
     const passed = (await vitest([`--project=${project}`], env, project === urgentProject ? 0 : 5)) === 0;
     results.push({ project, passed, from, to: seconds() });
   }
-  const exclusiveIsUp = Promise.withResolvers<void>();
   async function runExclusive(packages: Promise<void>): Promise<void> {
     // These restart the operator again and again, and each replica would have to start.
     await using cluster = await startTestCluster({ frugal: true, urgent: true, replicas: 1 });
-    exclusiveIsUp.resolve();
     await packages;
     await runProject("exclusive", cluster.env);
   }
   async function runShared(packages: Promise<void>, integration: Promise<void>): Promise<void> {
-    await exclusiveIsUp.promise;
+    await firstImages();
     await using cluster = await startTestCluster({ frugal: true });
     await packages;
     // The guest needs an empty cluster, and one processor. Beside e2e, the integration tests would starve.
@@ -74,8 +77,7 @@ export async function runTests(args: string[]): Promise<number> {
   const packages = installTestPackages();
   // While one lane waits, for an image or for an operator to come back, the others have the processors.
   const integration = packages.then(() => runProject("integration"));
-  const exclusive = runExclusive(packages).finally(exclusiveIsUp.resolve);
-  const lanes = [integration, exclusive, runShared(packages, integration), buildGuestEarly()];
+  const lanes = [integration, runExclusive(packages), runShared(packages, integration), buildGuestEarly()];
   await Promise.allSettled(lanes);
   console.log(await readFile(failures, "utf8"));
   for (const { project, passed, from, to } of results) {
