@@ -28,7 +28,8 @@ export interface Candidate {
   identity: string;
   /** How long a Lease that does not change is respected. Its holder gives up after four fifths of that. */
   durationSeconds: number;
-  standingBy(holder: string): void;
+  /** `heldMs` is how long that one had held the Lease at its last renewal. */
+  standingBy(holder: string, heldMs: number): void;
   /** It tries again after this. */
   failed(error: unknown): void;
 }
@@ -58,10 +59,12 @@ export async function acquire(candidate: Candidate, signal: AbortSignal): Promis
   let freeAt = 0;
   informer.subscribe((current, previous) => {
     // The holder of a Lease that was deleted does not know it yet.
-    const { holderIdentity: holder, leaseDurationSeconds = 0 } = (current ?? previous)?.spec ?? {};
+    const spec = (current ?? previous)?.spec ?? {};
+    const { holderIdentity: holder, leaseDurationSeconds = 0, acquireTime = "", renewTime = "" } = spec;
     const isTaken = holder && holder !== identity;
     freeAt = isTaken ? performance.now() + leaseDurationSeconds * 1000 : 0;
-    if (isTaken && holder !== previous?.spec?.holderIdentity) candidate.standingBy(holder);
+    if (isTaken && holder !== previous?.spec?.holderIdentity)
+      candidate.standingBy(holder, Date.parse(renewTime) - Date.parse(acquireTime) || 0);
     changed.abort();
   });
 

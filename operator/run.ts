@@ -38,9 +38,9 @@ export async function run(connection: Connection, settings: Settings, log: Logge
       key: { namespace, name: leaseName },
       identity: settings.ENVOP_POD_NAME ?? crypto.randomUUID(),
       durationSeconds: leaseSeconds,
-      standingBy(leader) {
+      standingBy(leader, heldMs) {
         // A rolling upgrade ends the leader once this is ready.
-        void standby.start().then((isFilled) => (isReady ||= isFilled));
+        void standby.start(heldMs).then((isFilled) => (isReady ||= isFilled));
         log.info({ leader }, "standing by");
       },
       failed: (error) => log.warn(`the election will be tried again: ${messageOf(error)}`),

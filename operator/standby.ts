@@ -16,6 +16,8 @@ export interface LargeCaches {
   instances: Informer<Instance>;
 }
 
+/** A new leader may be listing, and a second listing would slow it. */
+const headStartMs = 4000;
 const catchUpMs = 500;
 const positions = z.record(z.string(), z.object({ version: z.string().regex(/^\d+$/), gone: z.array(z.string()) }));
 
@@ -49,24 +51,28 @@ export class Standby {
   }
 
   /** Resolves once they are filled, or to false if the standby ends first. It may be called again. */
-  async start(): Promise<boolean> {
-    const { signal } = this.#over;
-    const failed = (error: unknown): void => this.#log.warn(`a watch broke and will be resumed: ${messageOf(error)}`);
-    await (this.#filled ??= Promise.all(this.#each().map((cache) => cache.start(signal, failed))));
-    return !signal.aborted;
+  async start(leaderAgeMs: number): Promise<boolean> {
+    await sleep(Math.max(headStartMs - leaderAgeMs, 0));
+    await this.#fill();
+    return !this.#over.signal.aborted;
   }
 
   /** Resolves to the caches if they are as new as `note` says, or soon become so. */
   async end(note: string): Promise<LargeCaches | undefined> {
     const position = positionIn(note);
     // With no time as a standby, this is still the quicker listing.
-    if (position) await this.start();
+    if (position) await this.#fill();
     const isCurrent = position !== undefined && (await this.#reach(position));
     this.#over.abort();
     const caches = isCurrent ? this.#caches : undefined;
     // Kept, they would hold a second copy of every object for good.
     this.#caches = undefined;
     return caches;
+  }
+
+  #fill(): Promise<unknown> {
+    const failed = (error: unknown): void => this.#log.warn(`a watch broke and will be resumed: ${messageOf(error)}`);
+    return (this.#filled ??= Promise.all(this.#each().map((cache) => cache.start(this.#over.signal, failed))));
   }
 
   async #reach(position: Position): Promise<boolean> {
