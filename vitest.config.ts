@@ -67,7 +67,7 @@ export default defineConfig({
           sequence: { groupOrder: 1 },
         },
       },
-      // An emulated guest that shares a cluster with dozens of pods never finishes booting.
+      // An emulated guest takes a processor for minutes, so it starts ahead of e2e.
       { test: { ...onCluster, name: "guest", include: [guest], sequence: { groupOrder: 5 } } },
       {
         test: {

@@ -68,9 +68,8 @@ export async function runTests(args: string[]): Promise<number> {
     await firstImages();
     await using cluster = await startTestCluster({ frugal: true });
     await packages;
-    // The guest needs an empty cluster, and one processor. Beside e2e, the integration tests would starve.
-    await Promise.all([runProject("guest", cluster.env), integration]);
-    await runProject("e2e", cluster.env);
+    // Beside e2e, the integration tests would starve. The guest has a head start.
+    await Promise.all([runProject("guest", cluster.env), integration.then(() => runProject("e2e", cluster.env))]);
   }
 
   await runProject("unit");

@@ -75,7 +75,7 @@ function connectToHostNetwork(nodePid: string): void {
 
 try {
   await writeRecord(dir, record);
-  await createCgroups(cgroups, urgent ? 12 : 4);
+  await createCgroups(cgroups, urgent ? 24 : 4);
   if (!isOrphaned()) await runNode();
 } catch (error) {
   if (!stopping.signal.aborted) console.error(error);

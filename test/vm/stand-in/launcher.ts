@@ -32,7 +32,8 @@ export function launcherPod(run: VirtualMachineInstance, { guest, image, instanc
       guest === "debian"
         ? ["bash", "/launch", name, instanceId, String(domain.cpu.cores), String(memory)]
         : ["catatonit", "--", "sh", "/opt/stand-in/light-guest.sh"],
-    resources: { limits, requests: { memory: domain.memory.guest } },
+    // Among dozens of pods, an emulated guest with no share of the processors would never finish booting.
+    resources: { limits, requests: { memory: domain.memory.guest, ...(guest === "debian" && { cpu: "500m" }) } },
     volumeMounts: Object.entries({ ...mounts, seed: "/seed" }).map(([volume, mountPath]) => ({
       name: volume,
       mountPath,
